@@ -55,7 +55,14 @@ def excavation_torque(
 
 
 def excavation_power(thrust: Value, torque: Value, speed: Value, rotation: Value) -> Array:
-    """Mechanical power [kW]: Fv + |Mω|."""
+    """Mechanical power [kW]: Fv + |Mω|.
+
+    Args:
+        thrust: F [kN].
+        torque: M [kN·m].
+        speed: v [m/s].
+        rotation: ω [rad/s], of either sign.
+    """
     return thrust * speed + jnp.abs(torque * rotation)
 
 

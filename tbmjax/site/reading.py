@@ -154,7 +154,8 @@ def _read_file(source: Source, project: Project, others: Sequence[str] | bool, n
                 raise InputError(f"{name}, {read.describe(error, header)}.") from None
             texts[header] = str(read.joined(place).drop_null()[0])
     parts = np.repeat(np.arange(len(found), dtype=np.int32), read.lengths)
-    if len(found) > 1 and "ring" not in mapping.columns and "ring" not in mapping.faulty:
+    # A jacking drive has no rings: its files are shifts, days or pipes.
+    if len(found) > 1 and not {"ring", "jacking_force"} & {*mapping.columns, *mapping.faulty}:
         values["ring"] = _rings_by_file(found)[parts]
         mapping.columns["ring"] = Column("(file name)", ())
     data = pd.DataFrame(values, pd.RangeIndex(len(parts)), copy=False)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pyarrow as pa
 
@@ -22,6 +23,8 @@ MAX_BYTES = 2**31
 MAX_CELLS = 10**8
 # A style that shows a percentage: the built-in formats 9 and 10, or one with the sign (ECMA-376, 18.8.30).
 _PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and the column of its first cell, and of its last
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,49 @@ def _styles(path: Path) -> bytes | None:
         return archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else None
 
 
-def _sheet(book: Any, name: str) -> _Sheet | None:
+def _ods_merges(path: Path, sheet: str) -> list[Merge]:
+    """The cells of an OpenDocument sheet that span several rows (ODF 1.3, part 3, 9.1). Calamine does not give them."""
+
+    def count(element: ElementTree.Element, attribute: str) -> int:
+        return int(element.get(f"{_ODS_TABLE}number-{attribute}", 1))
+
+    merges = []
+    row = 0
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
+        for _, element in ElementTree.iterparse(content):
+            if element.tag == f"{_ODS_TABLE}table-row":
+                column = 0
+                for cell in element:
+                    if (rows := count(cell, "rows-spanned")) > 1:
+                        merges.append(((row, column), (row + rows - 1, column)))
+                    column += count(cell, "columns-repeated")
+                row += count(element, "rows-repeated")
+                element.clear()
+            elif element.tag == f"{_ODS_TABLE}table":
+                if element.get(f"{_ODS_TABLE}name") == sheet:
+                    return merges
+                merges = []
+                row = 0
+    return []
+
+
+def _sheet(book: Any, path: Path, name: str) -> _Sheet | None:
+    """A sheet's table, in which a cell that is merged over several rows counts for each; None if it has no table."""
     from python_calamine import MergedCellsNotSupported
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
+        merges = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in OpenDocument
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        merged = []
+        merges = None
     grid = sheet.to_python(skip_empty_area=False)
     if (layout := find_layout(grid)) is None:
         return None
-    for (top, left), (bottom, _) in merged:
+    if merges is None:
+        has_blanks = any("" in row for row in grid[layout.first_row :])
+        merges = _ods_merges(path, name) if has_blanks else []
+    for (top, left), (bottom, _) in merges:
         if top >= layout.first_row and left < len(grid[0]):
             for row in grid[top + 1 : bottom + 1]:
                 row[left] = grid[top][left]
@@ -112,8 +145,11 @@ def _sheets(path: Path, wanted: str | None) -> list[_Sheet]:
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(f"{path.name} has no sheet {wanted!r}. It has: {', '.join(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        return [sheet for name in ([wanted] if wanted else visible) if (sheet := _sheet(book, name))]
-    except CalamineError as error:
+        names = [wanted] if wanted else visible
+        return [sheet for name in names if (sheet := _sheet(book, path, name))]
+    except InputError:
+        raise
+    except (CalamineError, ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path.name} cannot be read as a workbook ({error}). Save it again, or as CSV.") from None
 
 

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import tomllib
+import zipfile
 from contextlib import suppress
 from datetime import timedelta
 
@@ -47,6 +48,54 @@ def test_a_hidden_sheet_is_passed_over_and_merged_cells_are_filled(tmp_path):
     rows = [["ring", "thrust"], [1, 9000], [None, 9001], [None, 9002], [2, 9003], [None, 9004]]
     log = tbmjax.read_log(workbook(tmp_path / "log.xlsx", rows, edit))
     assert log["ring"].tolist() == [1, 1, 1, 2, 2] and log["thrust"][0] == 9000
+
+
+def test_merged_cells_of_an_ods_workbook_are_filled(tmp_path):
+    def cell(value, rows=1):
+        kind = "string" if isinstance(value, str) else "float"
+        return (
+            f'<table:table-cell office:value-type="{kind}" table:number-rows-spanned="{rows}"'
+            + ("" if kind == "string" else f' office:value="{value}"')
+            + f"><text:p>{value}</text:p></table:table-cell>"
+        )
+
+    def sheet(name, rows):
+        margin = '<table:table-cell table:number-columns-repeated="2"/>'
+        blank = f'<table:table-row table:number-rows-repeated="2">{margin}</table:table-row>'
+        body = "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+        return f'<table:table table:name="{name}">{blank}{body}</table:table>'
+
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        cell("ring") + cell("thrust"),
+        cell(1, rows=3) + cell(9000),
+        covered + cell(9001),
+        covered + "<table:table-cell/>",
+        cell(2) + cell(9003, rows=2),
+        cell(3) + covered,
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    sheets = sheet("cover", [cell("site", rows=2), covered]) + sheet("log", rows)
+    with zipfile.ZipFile(tmp_path / "log.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        body = f"<office:body><office:spreadsheet>{sheets}</office:spreadsheet></office:body>"
+        book.writestr("content.xml", f"<office:document-content {spaces}>{body}</office:document-content>")
+    log = tbmjax.read_log(tmp_path / "log.ods")
+    assert log["ring"].tolist() == [1, 1, 1, 2, 3]
+    np.testing.assert_array_equal(log["thrust"], [9000, 9001, np.nan, 9003, 9003])
+
+
+def test_a_folder_of_jacking_files_has_no_rings_to_mend(tmp_path):
+    distance = np.arange(1.0, 121)
+    table = pd.DataFrame({"distance": distance, "jacking_force": 800 + 20 * distance + 50 * np.sin(distance)})
+    for day, rows in enumerate(np.split(np.arange(120), [5, 10, 15, 20, 25]), 1):
+        table.iloc[rows].to_csv(tmp_path / f"day{day}.csv", index=False)
+    log = tbmjax.read_log(tmp_path)
+    assert log.doubts() == [] and log.next_ring is None
+    pd.testing.assert_frame_equal(log.data, tbmjax.read_log(table).data)
 
 
 @pytest.mark.parametrize("header", ["pitch", "pitch (%)"])

@@ -12,7 +12,7 @@ from tbmjax import physics
 
 
 def reference(name):
-    return pd.read_csv(Path(__file__).parent / "reference" / f"{name}.csv").astype(float).to_numpy().T
+    return pd.read_csv(Path(__file__).parents[1] / "reference" / f"{name}.csv").astype(float).to_numpy().T
 
 
 @pytest.mark.parametrize(("double", "tolerance"), [(False, 2e-6), (True, 1e-9)])
@@ -79,3 +79,7 @@ def test_a_mapped_product_is_right_at_full_size():
     x, matrix = rng.standard_normal((40_001, 16)).astype("f"), rng.standard_normal((16, 16)).astype("f")
     found = jax.jit(jax.vmap(lambda row: jnp.sum(jnp.matmul(matrix, row, precision="highest"))))(x)
     np.testing.assert_allclose(found, (x @ matrix.T).sum(1), atol=1e-3)
+
+
+def test_the_power_takes_thrust_torque_speed_and_rotation_in_that_order():
+    assert physics.excavation_power(10_000.0, 2_000.0, 0.001, -0.15) == pytest.approx(10 + 300)
