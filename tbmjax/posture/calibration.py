@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float
 
 from tbmjax import engine, learn, site
 from tbmjax.errors import InputError
@@ -17,6 +18,7 @@ from tbmjax.site.scene import scenes_of, stated_parameters
 from tbmjax.text import say
 
 _AXES = ("horizontal", "vertical")
+_DIMENSIONS = [name for name, known in engine.PARAMETERS.items() if not known.stated]
 _CAPACITY = 320  # rings are padded to a multiple of it, so that logs of like length share a program
 _NINETY = 1.645  # standard deviations that hold 90%
 _SMALLEST_STEP = 2e-4  # m: no guidance is finer
@@ -96,6 +98,14 @@ def _problem(log: site.Log, first_held_out: int) -> Problem:
     )
 
 
+def _lasting_shares(prior: engine.SceneRange) -> Float[np.ndarray, " parameters"]:
+    """The share of each parameter's own prior spread that no length of log removes."""
+    lasting = {name: CONFIG.model_error * known.stated for name, known in engine.PARAMETERS.items()}
+    lasting["axis_depth"] = CONFIG.depth_error
+    own = np.diag(prior.root)
+    return np.divide(list(lasting.values()), own, out=np.zeros(len(own)), where=own > 0)
+
+
 def _fit(problem: Problem) -> _Fit | None:
     """None if the engine cannot be run along the log at all."""
 
@@ -109,8 +119,7 @@ def _fit(problem: Problem) -> _Fit | None:
     if not np.isfinite(evaluated(np.zeros(GAINS.stop))[1]).all():
         return None
     floor = np.zeros(GAINS.stop)
-    own_spreads = np.maximum(np.diag(problem.scenes.root), 1e-9)
-    floor[SCENE] = CONFIG.model_error * np.array([known.stated for known in engine.PARAMETERS.values()]) / own_spreads
+    floor[SCENE] = _lasting_shares(problem.scenes)
     found = learn.calibrate(residual_fn, GAINS.stop, floor=floor)
     residuals, slopes, forecast = evaluated(found.best)
 
@@ -125,19 +134,29 @@ def _fit(problem: Problem) -> _Fit | None:
     return _Fit(learn.Calibrated(found.best[SCENE], found.covariance[SCENE, SCENE]), forecast, scores[:2], turned)
 
 
-def _identified(prior: engine.SceneRange, posterior: engine.SceneRange) -> np.ndarray:
-    """Whether the log itself tells each parameter, and not just the prior's belief that a wider machine is heavier."""
-    before, after = (np.asarray(scenes.root, float) for scenes in (prior, posterior))
-    spread = np.linalg.norm(before, axis=1)
-    doubted = spread > 0
+def _identified(prior: engine.SceneRange, posterior: engine.SceneRange) -> Bool[np.ndarray, " parameters"]:
+    """Whether the log itself narrows each parameter.
 
-    def precision(root: np.ndarray) -> np.ndarray:
-        relative = root[doubted] / spread[doubted, None]
+    An unstated dimension is only the example machine's, so nothing may lean on its prior: a log that shows the shield's
+    length in rings identifies neither that length nor the rings' width.
+    """
+    own = np.diag(np.asarray(prior.root, float))
+    doubted = own > 0
+
+    def precision(scenes: engine.SceneRange) -> np.ndarray:
+        relative = np.asarray(scenes.root, float)[doubted] / own[doubted, None]
         return np.linalg.inv(relative @ relative.T)
 
-    from_log = precision(after) - precision(before)
-    identified = np.zeros(len(spread), bool)
-    identified[doubted] = np.diag(np.linalg.inv(from_log + np.eye(len(from_log)))) < CONFIG.identified**2
+    # The model's own error can leave a posterior wider than its prior, which is no knowledge rather than less.
+    gains, directions = np.linalg.eigh(precision(posterior) - precision(prior))
+    from_log = (directions * gains.clip(0)) @ directions.T
+    is_dimension = np.isin(list(engine.PARAMETERS), _DIMENSIONS)[doubted]
+    identified = np.zeros(len(own), bool)
+    for place, parameter in enumerate(np.flatnonzero(doubted)):
+        from_priors = np.where(is_dimension, 0.0, 1.0)
+        from_priors[place] = 1.0
+        variance = np.linalg.pinv(from_log + np.diag(from_priors), hermitian=True)[place, place]
+        identified[parameter] = variance < CONFIG.identified**2
     return identified
 
 
@@ -157,11 +176,13 @@ def _parameters(log: site.Log, prior: engine.SceneRange, posterior: engine.Scene
     prior_spread = np.linalg.norm(prior.root, axis=1)
     spread = np.linalg.norm(posterior.root, axis=1)
     median = values(posterior.scene)
+    stated = stated_parameters(log.project)
     table = pd.DataFrame(
         {
             "parameter": list(engine.PARAMETERS),
             "unit": [known.unit for known in engine.PARAMETERS.values()],
             "prior": values(prior.scene),
+            "source": [say("project file") if name in stated else say("default") for name in engine.PARAMETERS],
             "median": median,
             "lower": median * np.exp(-_NINETY * spread),
             "upper": median * np.exp(_NINETY * spread),
@@ -171,10 +192,10 @@ def _parameters(log: site.Log, prior: engine.SceneRange, posterior: engine.Scene
     return table[prior_spread > 0].reset_index(drop=True)
 
 
-def _far_from_prior(prior: engine.SceneRange, parameters: pd.DataFrame) -> str:
-    spreads = pd.Series(np.linalg.norm(prior.root, axis=1), list(engine.PARAMETERS))[parameters.parameter].to_numpy()
-    far = np.abs(np.log(parameters["median"] / parameters.prior)) > CONFIG.conflict * spreads
-    return ", ".join(parameters.parameter[far])
+def _far_from_prior(fit: _Fit) -> str:
+    """The parameters that the fit moved far, not counting what they take over from the machine's size."""
+    far = np.abs(fit.found.best) > CONFIG.conflict
+    return ", ".join(np.array(list(engine.PARAMETERS))[far])
 
 
 def _head_response(scenes: engine.SceneRange, seed: int) -> dict[str, float]:
@@ -214,7 +235,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
         seed: Of the scenes from which the steering response's interval is taken.
 
     Returns:
-        The calibrated scene and its parameters. If the engine does not fit, they stay as the project has them.
+        The calibrated scene and its parameters. If the engine does not fit, they keep their priors.
 
     Raises:
         InputError: If the log lacks what is needed, or its deviations clearly move against the jacks.
@@ -254,9 +275,9 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
 
     warnings = log.doubts([*site.DEVIATIONS, *log.family("jack_pressure"), *LOADS])
     notes = []
-    if response is None:
+    if fit is None or response is None:
         answer = say("The engine does not fit this log, so nothing is calibrated. {cause}", cause=misfit)
-        warnings.insert(0, say("The engine does not fit: the parameters are the project's, and none is identified."))
+        warnings.insert(0, say("The engine does not fit: the parameters keep their priors, and none is identified."))
     else:
         answer = say(
             "The engine fits: one ring ahead on held-out rings it is off by {error:.2f} mm, and the last value by "
@@ -268,12 +289,11 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
         )
         if mae > (1 - CONFIG.tie) * last_value_mae:
             warnings.append(say("On held-out rings the engine only ties with the last value."))
-        if strange := _far_from_prior(problem.scenes, parameters):
+        if strange := _far_from_prior(fit):
             warnings.append(say("Far from the prior: {names}. Check the units and the project file.", names=strange))
         unknown = ", ".join(parameters.parameter[~parameters.identified])
         notes.append(say("The log cannot identify: {names}.", names=unknown))
-    sizes = {name for name, known in engine.PARAMETERS.items() if not known.stated}
-    if unstated := sorted(sizes - stated_parameters(log.project)):
+    if unstated := sorted(set(_DIMENSIONS) - stated_parameters(log.project)):
         notes.append(say("Not in the project file, and so given wide priors: {names}.", names=", ".join(unstated)))
     return Calibration(
         answer=answer,

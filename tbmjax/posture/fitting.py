@@ -32,12 +32,15 @@ class CalibrationConfig:
             first is statics; the others rest on friction that changes along a drive. The last is for the face pressure
             against the ground's own, which crews follow only roughly.
         model_error: The share of a stated coefficient's prior spread that no length of log removes.
+        depth_error: The spread of an unstated depth's logarithm that no log removes. A face pressure gives the depth
+            only through the water table and the soil, which are then unknown too: under open water it can be half
+            of that in dry ground.
         tie: Errors within this share of the last value's are level with it.
         evidence: Standard errors from zero at which the jacks' effect counts as shown, or as contradicted.
         axis_evidence: The least that each axis must show by itself.
         turned_degrees: A jack effect that is turned further points to wrong places of the groups.
         conflict: Prior standard deviations beyond which a fitted value points to a wrong unit or entry.
-        identified: A parameter is identified if its spread falls under this share of the prior's.
+        identified: A parameter is identified if the log brings its spread under this share of its own prior's.
         draws: Scenes from which the interval of the steering response is taken.
     """
 
@@ -49,6 +52,7 @@ class CalibrationConfig:
     rings_per_observation: float = 3.0
     load_errors: tuple[float, ...] = (0.02, 0.03, 0.08, 0.05)
     model_error: float = 0.35
+    depth_error: float = 0.3
     tie: float = 0.02
     evidence: float = 3.0
     axis_evidence: float = 2.0

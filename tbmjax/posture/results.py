@@ -73,12 +73,13 @@ class Calibration(Result):
 
     Attributes:
         fits: Whether it is at least level with the last value on held-out rings, and the log shows the jacks' effect.
-            If not, nothing is calibrated: the scene and the parameters are the project's.
+            If not, nothing is calibrated: the scene and the parameters are the priors.
         mae_mm: Its mean error over the four deviations on held-out rings, one ring ahead with that ring's settings.
         last_value_mae_mm: That of the last reading.
         head_response_mm: The head's move after five rings of a 10 bar tilt: "median", and "lower" and "upper" of its
             90% interval. None if the engine does not fit.
-        parameters: Each one's unit, prior, median, 90% interval, and whether the log identifies it.
+        parameters: Each one's unit; its prior, and as its `source` "project file" or "default"; its median and 90%
+            interval; and whether the log identifies it.
         residuals: The log's deviations less the engine's forecasts [mm], the data row, and whether it was held out.
         rings: How many rings were used.
         scenes: The calibrated scene with its doubt, as an `engine.SceneRange`.

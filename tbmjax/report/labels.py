@@ -31,7 +31,7 @@ _PLAIN = {
     "mud_cake": say("mud cake"),
     "no_physics": say("without physics"),
     "predicted": say("forecast"),
-    "prior": say("project's value"),
+    "prior": say("before the fit"),
     "r2": say("R²"),
     "rmse": say("root-mean-square error"),
     "tail_horizontal": say("tail, horizontal"),

@@ -130,7 +130,7 @@ def replay(result: Replay) -> Part:
 
 
 def _factors_chart(parameters: pd.DataFrame) -> Chart:
-    chart = Chart(say("Parameters against the project's values"), say("factor, with its 90% interval"))
+    chart = Chart(say("Parameters against their values before the fit"), say("factor, with its 90% interval"))
     chart.layout = {"xaxis": {"type": "log"}, "yaxis": TOP_DOWN}
     factor = parameters["median"] / parameters.prior
     return chart.add(

@@ -27,6 +27,8 @@ def test_a_wrong_modulus_is_mended_and_the_scene_rolls_out(short):
     assert found.fits and found.mae_mm < found.last_value_mae_mm
     assert found.head_response_mm["median"] == pytest.approx(true, rel=0.4)
     assert "cohesion" in found.notes[0]
+    sources = found.parameters.set_index("parameter").source
+    assert (sources.modulus, sources.side_cutting) == ("project file", "default")
     drive = engine.rollout(found.scene, found.scene.neutral_controls(12))
     assert drive.thrust[0] == pytest.approx(short.tables["rings.csv"].thrust[:20].median(), rel=0.1)
 
@@ -39,6 +41,9 @@ def test_dimensions_that_the_project_lacks_are_fitted(short, run, tmp_path):
     area = next(row for row in found["parameters"] if row["parameter"] == "jack_area")
     assert area["identified"] and area["median"] == pytest.approx(short.project["machine"]["jack_area_m2"], rel=0.02)
     assert found["mae_mm"] < found["last_value_mae_mm"] and found["next_ring"] == 301
+    assert {row["source"] for row in found["parameters"]} == {"default"}
+    identified = {row["parameter"] for row in found["parameters"] if row["identified"]}
+    assert not identified & {"length", "width", "axis_depth", "weight"}
 
 
 @pytest.mark.parametrize("sums", [1, 2], ids=["a random walk", "a smooth one, which is easy to forecast"])
