@@ -65,3 +65,21 @@ def test_a_speed_is_never_forecast_below_zero_and_a_large_figure_keeps_its_digit
     assert tbmjax.forecast(log, "speed").table.lower.min() == 0
     found = tbmjax.forecast(log, "Load X")
     assert f"should be {found.table.predicted[0]:.0f} " in found.answer
+
+
+def test_the_empty_cells_of_planned_rows_are_no_missing_readings(table, tmp_path):
+    table = table.assign(**{"torque (kN*m)": table["Load X"] - 1e7 + 3000, "thrust (kN)": 9000.0 + table["Valve 7"]})
+    table.loc[395:, ["Load X", "torque (kN*m)", "thrust (kN)"]] = np.nan
+    table.loc[[10, 20], "thrust (kN)"] = np.nan
+    table.to_csv(tmp_path / "log.csv", index=False)
+    notes = tbmjax.forecast(tbmjax.read_log(tmp_path / "log.csv"), "torque", given="Valve 7").notes
+    assert [note for note in notes if "without a reading" in note] == ["Cells without a reading in thrust (kN): 2."]
+    assert any("taken as planned: 5" in note for note in notes)
+
+
+def test_the_forecast_is_the_median_move_and_not_the_mean():
+    """A channel that stands still in four rows of five, and else rises, is best forecast by its last value."""
+    rng = np.random.default_rng(2)
+    level = np.cumsum(rng.exponential(1, 3000) * (rng.random(3000) < 0.2))
+    scores = tbmjax.forecast(tbmjax.read_log(pd.DataFrame({"a": level, "b": 1})), "a", horizons=[1]).scores
+    assert scores.mae["tbmjax", 1] < 1.15 * scores.mae["last_value", 1]  # The mean move would give 1.64.
