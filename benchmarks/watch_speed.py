@@ -1,4 +1,8 @@
-"""`tbmjax watch`: the time from a new ring to its written sheet, and the memory, as a log grows to 10,000 rings."""
+"""`tbmjax watch`: the time from a new ring to its written sheet, and the memory, as a log grows to 10,000 rings.
+
+A ring's cost depends on what happens in it, as an open event must be described, and on its place between two
+checkpoints of the twins. So the same rings are timed at each length, at the same place. Time is the process's CPU time.
+"""
 
 import resource
 import statistics
@@ -12,23 +16,26 @@ import pandas as pd
 import tbmjax
 from benchmarks.targets import below
 from benchmarks.timing import header, row
+from tbmjax.twin.walking import BLOCK
 
-NEW_RINGS = 12  # that are timed at each length
+NEW_RINGS = 24  # that are timed at each length
+LENGTHS = (200, 200 + 3 * BLOCK, 200 + 39 * BLOCK)
 
 
 def lengthened(table, rings):
-    """A ring report driven back and forth, with its rings and its chainage running on."""
-    there_and_back = pd.concat([table, table[-2:0:-1]])
-    long = there_and_back.iloc[np.arange(rings) % len(there_and_back)]
+    """A ring report of so many `rings` that ends as the `table` does, after driving it back and forth."""
+    there_and_back = pd.concat([table[-2:0:-1], table])
+    long = there_and_back.iloc[np.arange(-rings, 0) % len(there_and_back)]
     return long.assign(ring=np.arange(1, rings + 1), chainage=np.arange(1, rings + 1) * table.chainage.diff().median())
 
 
-def ring_seconds(watcher, path, lines, length, clock):
-    """The median time for a new ring of a log that has grown to about that `length`."""
-    path.write_text("".join(lines[: length - NEW_RINGS + 1]))
+def ring_seconds(watcher, path, table, clock):
+    """The median time for each of the last rings of a `table`, as they are added to the log at `path`."""
+    lines = table.to_csv(index=False).splitlines(keepends=True)
+    path.write_text("".join(lines[:-NEW_RINGS]))
     watcher.poll()
     seconds = []
-    for line in lines[length - NEW_RINGS + 1 : length + 1]:
+    for line in lines[-NEW_RINGS:]:
         with path.open("a") as file:
             file.write(line)
         start = clock()
@@ -39,16 +46,15 @@ def ring_seconds(watcher, path, lines, length, clock):
     return statistics.median(seconds)
 
 
-def main(lengths=(200, 1000, 10_000), clock=time.perf_counter):
+def main(lengths=LENGTHS, clock=time.process_time):
     drive = tbmjax.simulate.shield(1, rings=640, stream=False)
-    table = lengthened(drive.tables["rings.csv"], max(lengths))
+    table = drive.tables["rings.csv"]
     header("simulated log", "rings", "seconds a ring", "peak memory, MB")
     for name, columns in (("posture", table.filter(regex="^(?!gap|key)")), ("posture, keys and gaps", table)):
-        lines = columns.to_csv(index=False).splitlines(keepends=True)
         with tempfile.TemporaryDirectory() as folder:
             tbmjax.report.write(folder, drive)
             path = Path(folder) / "log.csv"
             with tbmjax.sheet.Watcher(path, Path(folder) / "project.toml") as watcher:
                 for length in lengths:
-                    seconds = ring_seconds(watcher, path, lines, length, clock)
+                    seconds = ring_seconds(watcher, path, lengthened(columns, length), clock)
                     row(name, length, below(seconds, 1), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

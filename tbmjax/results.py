@@ -238,22 +238,32 @@ class Evaluation(Result):
     def files(self) -> dict[str, Any]:
         return {"predictions.csv": self.predictions}
 
+    def ahead_words(self, horizons: list[float]) -> str:
+        """Some `horizons` for a sentence, such as "one ring ahead" or "10, 30 m ahead"."""
+        if horizons == [0]:
+            return say("the row in hand")
+        if horizons == [1] and self.horizon_unit in {"rings", "rows"}:
+            return say("one ring ahead") if self.horizon_unit == "rings" else say("one row ahead")
+        return say("{counts} {unit} ahead", counts=", ".join(f"{one:g}" for one in horizons), unit=self.horizon_unit)
+
     def answered(self, scores: pd.DataFrame | None = None) -> Self:
         """With the first model's error at the shortest horizon as the answer, and a warning wherever it loses."""
         mae = (self.scores if scores is None else scores).mae
         model, horizon = mae.index[0]
         figures = {"error": mae[model, horizon], "baseline": mae[BASELINE, horizon], "unit": self.unit}
         answer = say(
-            "At horizon {horizon:g}, {model} is off by {error:.4g} {unit} on average, and the last value by "
+            "Forecasting {ahead}, {model} is off by {error:.4g} {unit} on average, and the last value by "
             "{baseline:.4g} {unit}.",
-            horizon=horizon,
+            ahead=self.ahead_words([horizon]),
             model=model,
             **figures,
         )
-        lost = ", ".join(f"{h:g}" for h in mae[model].index if model != BASELINE and mae[model, h] >= mae[BASELINE, h])
+        lost = [h for h in mae[model].index if model != BASELINE and mae[model, h] >= mae[BASELINE, h]]
         if not lost:
             return replace(self, answer=answer)
-        warning = say("{model} is no better than the last value at horizon {horizons}.", model=model, horizons=lost)
+        warning = say(
+            "Forecasting {ahead}, {model} is no better than the last value.", model=model, ahead=self.ahead_words(lost)
+        )
         return replace(self, answer=answer, warnings=(warning, *self.warnings))
 
 

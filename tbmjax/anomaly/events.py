@@ -61,18 +61,18 @@ def _cause_text(scenario: str, remaining: pd.Series) -> str:
 
 def _sentence(event: dict[str, Any], ring: pd.Series, remaining: pd.Series) -> str:
     """For an `event`, and the `ring` at which its leading load was highest."""
-    start = say("ring {ring}", ring=event["onset_ring"])
+    start = say("ring {number}", number=event["onset_ring"])
     if event["began"]:
-        start = say("ring {ring} ({time})", ring=event["onset_ring"], time=event["began"])
+        start = say("{ring} ({time})", ring=start, time=event["began"])
     others = [name for name in LOADS if name != event["load"] and ring[f"rise_{name}"] > ring[f"wander_{name}"]]
     rises = [
         say("{load} by {rise:.0%}", load=name, rise=np.expm1(ring[f"rise_{name}"])) for name in (event["load"], *others)
     ]
     return say(
-        "A rise began at {start}, and by ring {ring:.0f} had passed what the settings and the ground explain: {rises}. "
+        "A rise began at {start}, and by {ring} had passed what the settings and the ground explain: {rises}. "
         "Over such a stretch this drive's {load} usually moves by {wander:.0%}. {cause}",
         start=start,
-        ring=ring.ring,
+        ring=say("ring {number}", number=int(ring.ring)),
         rises=listed(rises),
         load=event["load"],
         wander=np.expm1(ring[f"wander_{event['load']}"]),

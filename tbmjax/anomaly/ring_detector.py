@@ -75,7 +75,12 @@ class RingDetector(Detector):
         warm_up = max(readings.WARM_UP, int(dug[:trained].sum()))
         if dug.sum() <= warm_up:
             raise InputError(
-                f"{log.name} has {dug.sum()} rings of digging: too few. The first {warm_up} only show what is normal."
+                say(
+                    "{file} has {count} rings of digging: too few. The first {first} only show what is normal.",
+                    file=log.name,
+                    count=dug.sum(),
+                    first=warm_up,
+                )
             )
         judged = readings.judge(table, self.false_events, warm_up, walk_fn)
         last_judged = np.flatnonzero(judged.score.notna()).max(initial=remembered)

@@ -6,6 +6,7 @@ import pandas as pd
 from tbmjax import physics, site
 from tbmjax.errors import InputError
 from tbmjax.site import resample
+from tbmjax.text import say
 
 DRIVES = ("thrust", "torque", "speed", "rpm")
 MEANS = (*DRIVES, "power", "face_pressure", "cutterhead_temperature", "friction_angle", "cohesion")
@@ -30,7 +31,9 @@ def require_loads(log: site.Log) -> None:
     for name in ("speed", "power") if has_power else DRIVES:
         log[name]
     if not log.advancing.any():
-        raise InputError(f"{log.name} has no row in which the machine digs. Check the speed and its unit.")
+        raise InputError(
+            say("{file} has no row in which the machine digs. Check the speed and its unit.", file=log.name)
+        )
 
 
 def _means(values: np.ndarray, counted: np.ndarray, starts: np.ndarray) -> np.ndarray:

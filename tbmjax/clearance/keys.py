@@ -28,7 +28,13 @@ class KeyRules:
     def of(cls, log: site.Log) -> "KeyRules":
         positions, ring, keys = key_positions(log), log.project.ring, log["key_position"]
         if np.isnan(keys[-1]):
-            raise InputError(f"{log.name}, row {log.data.index[-1]}: the last ring has no key position. Enter it.")
+            raise InputError(
+                say(
+                    "{file}, row {row}: the last ring has no key position. Enter it.",
+                    file=log.name,
+                    row=log.data.index[-1],
+                )
+            )
         banned = {(key - 1) % positions + 1 for key in ring.banned_keys}
         if ring.segment_angles_deg:
             shifts = physics.free_key_shifts(np.radians(ring.segment_angles_deg).tolist(), positions)

@@ -96,8 +96,11 @@ class KeyPlanner:
         )
         if np.isinf(table.cost).all():
             raise InputError(
-                f"No key can follow key {self.rules.last}: each lines up a joint or is banned. Check [ring] in the "
-                "project file."
+                say(
+                    "No key can follow key {key}: each lines up a joint or is banned. Check [ring] in the "
+                    "project file.",
+                    key=self.rules.last,
+                )
             )
         return table[np.isfinite(table.cost)].sort_values("cost", kind="stable", ignore_index=True)
 

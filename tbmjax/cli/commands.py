@@ -8,10 +8,10 @@ from typer import Argument, Exit, Option
 import tbmjax
 from tbmjax.cli import jobs, steering, terminal, watching
 from tbmjax.cli import options as given
-from tbmjax.cli.options import Json, Language, LanguageName, Log, MaybeOut, Out, Project, Seed
+from tbmjax.cli.options import ENGLISH, Json, Language, Log, MaybeOut, Out, Project, Seed
 from tbmjax.cli.terminal import progress_bar, refusing
 
-_ENGLISH = LanguageName.en
+_MOST_NAMES = 8  # of columns in a line
 SensorFaults = Annotated[
     list[str] | None,
     Option(
@@ -31,7 +31,7 @@ app.command()(watching.watch)
 
 @app.command()
 @refusing
-def demo(out: Out = Path("out"), seed: Seed = 0, language: Language = _ENGLISH) -> None:
+def demo(out: Out = Path("out"), json: Json = False, seed: Seed = 0, language: Language = ENGLISH) -> None:
     """Simulate a drive, fit, forecast, advise and write its ring sheet."""
     from tbmjax.demo import run_demo
 
@@ -39,9 +39,9 @@ def demo(out: Out = Path("out"), seed: Seed = 0, language: Language = _ENGLISH) 
         sheet, results = run_demo(seed, progress)
         written = tbmjax.report.write(out, *results, language=language, sheet=sheet)
         progress("Done", 1, 1)
-    for result in results[:2]:
-        terminal.show(result)
-    terminal.line(f"Open {written[0]}")
+    for result in results[:1] if json else results[:2]:
+        terminal.show(result, json)
+    terminal.line(f"Open {written[0]}", error=json)
 
 
 @simulate.command()
@@ -57,25 +57,24 @@ def shield(
     ] = None,
     articulated: Annotated[bool, Option("--articulated", help="Give the machine a joint and a copy cutter.")] = False,
     sensor_fault: SensorFaults = None,
-    language: Language = _ENGLISH,
+    json: Json = False,
+    language: Language = ENGLISH,
 ) -> None:
     """rings.csv, stream.csv, events.csv and project.toml of a shield under its crew."""
     chosen: dict[str, Any] = {"gauges": tuple(gauge)} if gauge else {}
-    given.finish(
-        tbmjax.simulate.shield(
-            seed, machine, rings, radius=radius, articulated=articulated, sensor_faults=sensor_fault or (), **chosen
-        ),
-        out,
-        language,
-        [],
+    drive = tbmjax.simulate.shield(
+        seed, machine, rings, radius=radius, articulated=articulated, sensor_faults=sensor_fault or (), **chosen
     )
+    given.finish(drive, out, language, [], json)
 
 
 @simulate.command()
 @refusing
-def jacking(out: Out, seed: Seed = 0, sensor_fault: SensorFaults = None, language: Language = _ENGLISH) -> None:
+def jacking(
+    out: Out, seed: Seed = 0, sensor_fault: SensorFaults = None, json: Json = False, language: Language = ENGLISH
+) -> None:
     """drive-1.csv to drive-3.csv and project.toml."""
-    given.finish(tbmjax.simulate.jacking(seed, sensor_faults=sensor_fault or ()), out, language, [])
+    given.finish(tbmjax.simulate.jacking(seed, sensor_faults=sensor_fault or ()), out, language, [], json)
 
 
 @app.command()
@@ -86,7 +85,7 @@ def calibrate(
     out: MaybeOut = None,
     json: Json = False,
     seed: Seed = 0,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Fit the engine's ground and machine parameters to a log."""
     given.finish(
@@ -108,7 +107,7 @@ def forecast(
     project: Project = None,
     out: MaybeOut = None,
     json: Json = False,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Forecast any column, and score that forecast beside the last value."""
     read = given.read([log], project, out)[0]
@@ -127,7 +126,8 @@ def sweep(
     coordinator: Annotated[str | None, Option(help="host:port of process 0, without Slurm.")] = None,
     processes: Annotated[int | None, Option(min=1, help="How many there are.")] = None,
     process: Annotated[int | None, Option(min=0, help="This one's index, from 0.")] = None,
-    language: Language = _ENGLISH,
+    json: Json = False,
+    language: Language = ENGLISH,
 ) -> None:
     """Train many networks as one program. Run it again to resume."""
     from tbmjax.parallel import connect
@@ -138,7 +138,7 @@ def sweep(
     with progress_bar() as progress:
         result = tbmjax.run_sweep(file, checkpoint=out / "checkpoint", progress=progress)
     if index == 0:
-        given.finish(result, out, language, [file, *result.inputs])
+        given.finish(result, out, language, [file, *result.inputs], json)
 
 
 @app.command()
@@ -161,7 +161,7 @@ def reproduce(
     events: Annotated[Path | None, Option(help="For anomaly, the log's true events.")] = None,
     json: Json = False,
     seed: Seed = 0,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Run a paper's whole study, and say which of its claims hold."""
     from tbmjax import studies
@@ -179,16 +179,19 @@ def reproduce(
 
 
 def _describe(found: Any) -> None:
-    """What an inspection shows beyond its table."""
+    """Show an inspection. Its tables name the quantities as a project file does."""
+    terminal.show(found, in_words=False)
     gaps = found.time_gaps
     terminal.line(
         f"Standstill: {found.standstill_rows:,} rows. Gaps in time: {gaps['count']}, the longest "
         f"{gaps['longest_h']:.1f} h."
     )
-    dead = found.dead_sensors
-    terminal.line(
-        f"Dead sensors: {len(dead)}" + (f" ({', '.join(dead[:8])}{', …' * (len(dead) > 8)})" if dead else ".")
-    )
+    if constant := found.dead_sensors:
+        names = ", ".join(constant[:_MOST_NAMES]) + (", …" if len(constant) > _MOST_NAMES else "")
+        terminal.line(
+            f"Columns that hold one value throughout, or none: {len(constant)} ({names}). Each is a setting that was "
+            "never changed, or a sensor that does not work."
+        )
     for cause in found.absent.values():
         terminal.line(f"Absent: {cause}")
     for job, state in found.jobs.items():
@@ -207,8 +210,9 @@ def inspect(
     found = tbmjax.inspect(log, project)
     if write_project:
         found.write_project(write_project)
-    terminal.show(found, json)
-    if not json:
+    if json:
+        terminal.show(found, as_json=True)
+    else:
         _describe(found)
 
 
@@ -219,7 +223,7 @@ def validate(
     project: Project = None,
     out: MaybeOut = None,
     json: Json = False,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Check every equation and both engines on this device. A miss gives exit code 1."""
     logs = given.read([log] if log else [], project, out)

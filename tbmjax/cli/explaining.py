@@ -4,7 +4,7 @@ from typer import Typer
 
 import tbmjax
 from tbmjax.cli import options as given
-from tbmjax.cli.options import Language, LanguageName, Log, MaybeOut, Method, Model, Project, Seed
+from tbmjax.cli.options import ENGLISH, Json, Language, Log, MaybeOut, Method, Model, Project, Seed
 from tbmjax.cli.terminal import refusing
 from tbmjax.errors import InputError
 
@@ -20,8 +20,9 @@ def add_explain(app: Typer, job: str) -> None:
         model: Model = None,
         out: MaybeOut = None,
         method: Method = "tbmjax",
+        json: Json = False,
         seed: Seed = 0,
-        language: Language = LanguageName.en,
+        language: Language = ENGLISH,
     ) -> None:
         """Show what drives the forecast."""
         if method != "tbmjax" and job != "clearance":
@@ -29,4 +30,4 @@ def add_explain(app: Typer, job: str) -> None:
         chosen = {"method": method} if job == "clearance" else {}
         read = given.read([log], project, out)[0]
         result = getattr(tbmjax, job).explain(read, given.load(model, job), seed=seed, **chosen)
-        given.finish(result, out, language, [log, project, model])
+        given.finish(result, out, language, [log, project, model], json)

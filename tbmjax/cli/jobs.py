@@ -9,9 +9,9 @@ import tbmjax
 from tbmjax.cli import options as given
 from tbmjax.cli.explaining import add_explain
 from tbmjax.cli.options import (
+    ENGLISH,
     Json,
     Language,
-    LanguageName,
     Log,
     Logs,
     MaybeOut,
@@ -23,9 +23,6 @@ from tbmjax.cli.options import (
     Signals,
 )
 from tbmjax.cli.terminal import progress_bar, refusing
-
-_ENGLISH = LanguageName.en
-
 
 jacking = given.new_app("Design a jacking drive, and forecast its force.")
 anomaly = given.new_app("Find trouble in a machine's log, and name it.")
@@ -44,8 +41,9 @@ def evaluate(
     method: Annotated[
         list[str] | None, Option(help="tbmjax, paper, another of the docs' or all; repeat it for more.")
     ] = None,
+    json: Json = False,
     seed: Seed = 0,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Walk forward through the last log, and score the forecasts beside the last value."""
     read = given.read(logs, project, out)
@@ -54,7 +52,7 @@ def evaluate(
         result = tbmjax.jacking.evaluate(
             read, start=start, methods=method or "tbmjax", seed=seed, progress=progress, **chosen
         )
-    given.finish(result, out, language, [*logs, project])
+    given.finish(result, out, language, [*logs, project], json)
 
 
 @jacking.command()
@@ -72,7 +70,7 @@ def predict(
     model: Model = None,
     json: Json = False,
     out: MaybeOut = None,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Forecast beyond the log's end, with 90% intervals."""
     result = tbmjax.jacking.predict(given.read([log], project, out)[0], given.load(model, "jacking"))
@@ -90,7 +88,7 @@ def design(
     method: Annotated[str, Option(help="What to design by: tbmjax, or a published method.")] = "tbmjax",
     json: Json = False,
     seed: Seed = 0,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """The force to design for, its limits and stations, and the published methods beside it."""
     given.finish(tbmjax.jacking.design(project, method=method, seed=seed), out, language, [project], json)
@@ -134,10 +132,11 @@ def detect(
     method: Method = "tbmjax",
     json: Json = False,
     seed: Seed = 0,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Find events, ring by ring."""
-    read, detector = given.read([log], project, out)[0], given.load(model, "anomaly")
+    read = given.read([log], project, out)[0]
+    detector = given.load(model, "anomaly")
     with progress_bar() as progress:
         result = tbmjax.anomaly.detect(
             read,

@@ -15,6 +15,7 @@ class LanguageName(StrEnum):
     zh = "zh"
 
 
+ENGLISH = LanguageName.en
 Log = Annotated[
     list[Path],
     Argument(
@@ -44,6 +45,7 @@ Signals = Annotated[
 
 
 def new_app(summary: str) -> Typer:
+    """A group of commands, with plain help and no tracebacks of its own."""
     return Typer(
         help=summary, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
@@ -63,6 +65,7 @@ def read(paths: list[Path] | list[list[Path]], project: Path | None, out: Path |
 
 
 def load(path: Path | None, job: str) -> Any:
+    """The `job`'s model that is stored at `path`; None without a path."""
     return path and tbmjax.load_model(path, job)
 
 
@@ -77,5 +80,6 @@ def finish(
 
 
 def store(model: Any, path: Path) -> None:
+    """Store a `model`, and say where."""
     model.save(path)
     terminal.line(f"Wrote {path}")

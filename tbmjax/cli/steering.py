@@ -7,11 +7,10 @@ from typer import Option, Typer
 import tbmjax
 from tbmjax.cli import options as given
 from tbmjax.cli.explaining import add_explain
-from tbmjax.cli.options import Json, Language, LanguageName, Log, Logs, MaybeOut, Method, Model, NewModel, Project, Seed
+from tbmjax.cli.options import ENGLISH, Json, Language, Log, Logs, MaybeOut, Method, Model, NewModel, Project, Seed
 from tbmjax.cli.terminal import line, progress_bar, refusing
 from tbmjax.errors import InputError
 
-_ENGLISH = LanguageName.en
 At = Annotated[int | None, Option("--at", help="Answer as of this ring, with no later one known.")]
 Goal = Annotated[str, Option(help="closest to the line, the fewest adjustments within the limit, or balanced.")]
 
@@ -57,7 +56,7 @@ def _job(job: str, summary: str, usual_horizons: str) -> Typer:
         ] = False,
         json: Json = False,
         seed: Seed = 0,
-        language: Language = _ENGLISH,
+        language: Language = ENGLISH,
     ) -> None:
         """Walk forward through the last log, and score the forecasts beside the last value."""
         read = given.read(logs, project, out)
@@ -108,7 +107,7 @@ def _job(job: str, summary: str, usual_horizons: str) -> Typer:
         ] = None,
         json: Json = False,
         out: MaybeOut = None,
-        language: Language = _ENGLISH,
+        language: Language = ENGLISH,
     ) -> None:
         """Forecast beyond the log's end as this crew usually steers, or under settings of your own."""
         settings = _settings(setting or [])
@@ -141,7 +140,7 @@ def advise_posture(
     at: At = None,
     json: Json = False,
     out: MaybeOut = None,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Advise the next ring's jack pressures, at the same total thrust."""
     read = given.read([log], project, out)[0]
@@ -162,7 +161,7 @@ def replay(
     ] = None,
     json: Json = False,
     out: MaybeOut = None,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Estimate how the drive would have gone under advice."""
     read = given.read([log], project, out)[0]
@@ -180,7 +179,7 @@ def advise_clearance(
     at: At = None,
     json: Json = False,
     out: MaybeOut = None,
-    language: Language = _ENGLISH,
+    language: Language = ENGLISH,
 ) -> None:
     """Advise the next key together with the jack pressures."""
     read = given.read([log], project, out)[0]

@@ -9,6 +9,7 @@ from typing import Any
 
 import typer
 
+import tbmjax
 from tbmjax.errors import InputError, SolveError
 from tbmjax.text import cell_text
 
@@ -17,14 +18,30 @@ _MOST_ROWS = 120
 
 
 def harmless(text: Any) -> str:
+    """The `text` with its control characters spelt out, so that a file cannot steer the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
 def line(text: Any, *, error: bool = False) -> None:
+    """Print a line, to standard output or to standard `error`."""
     typer.echo(harmless(text), err=error)
 
 
+def _plain(sentence: str) -> str:
+    """With names such as head_vertical in the words that a page has for them."""
+    return tbmjax.report.language.translate(sentence, "en")
+
+
+def _in_words(rows: Any, result: Any) -> Any:
+    """A table of a `result` with the headers and the names that a page has."""
+    language = tbmjax.report.language
+    units = {"horizon": tbmjax.report.evaluations.horizon_unit_of(result)}
+    names = rows.select_dtypes(exclude="number").map(lambda value: language.cell(value, "en"), na_action="ignore")
+    return rows.assign(**names).rename(columns=lambda name: language.label((name, units.get(name, "")), "en"))
+
+
 def table(rows: Any) -> None:
+    """Print a DataFrame without its empty columns; nothing if it has no rows."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -32,7 +49,8 @@ def table(rows: Any) -> None:
 
     if not len(rows):
         return
-    rows, shown = rows.dropna(axis=1, how="all"), Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    rows = rows.dropna(axis=1, how="all")
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name, kind in rows.dtypes.items():
         shown.add_column(Text(harmless(name)), justify="right" if kind.kind in "fiu" else "left", overflow="fold")
     for row in rows[:_MOST_ROWS].astype(object).itertuples(index=False):
@@ -43,6 +61,7 @@ def table(rows: Any) -> None:
 
 
 def print_json(value: Any) -> None:
+    """Print JSON in ASCII, which any terminal can carry."""
     from tbmjax.site.output import to_json
 
     typer.echo(to_json(value, ascii_only=True))
@@ -50,20 +69,27 @@ def print_json(value: Any) -> None:
 
 def headline(result: Any) -> None:
     """A result's answer, and its warnings."""
-    line(("Simulated: " if result.simulated else "") + result.answer)
+    line(("Simulated: " if result.simulated else "") + _plain(result.answer))
     for warning in result.warnings:
-        line(f"Warning: {warning}")
+        line(f"Warning: {_plain(warning)}")
 
 
-def show(result: Any, as_json: bool = False) -> None:
+def show(result: Any, as_json: bool = False, *, in_words: bool = True) -> None:
+    """Print a `result`: its answer, warnings, tables and notes.
+
+    Args:
+        result: Any job's.
+        as_json: Print only its JSON instead.
+        in_words: Whether the tables' names are put in plain words.
+    """
     if as_json:
         print_json(result.as_json())
         return
     headline(result)
     for rows in result.shown_tables():
-        table(rows)
+        table(_in_words(rows, result) if in_words else rows)
     for note in result.notes:
-        line(f"Note: {note}")
+        line(f"Note: {_plain(note)}")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typer import Option
 
 import tbmjax
 from tbmjax.cli import terminal
-from tbmjax.cli.options import Language, LanguageName, Log, Out, Project
+from tbmjax.cli.options import ENGLISH, Language, Log, Out, Project
 from tbmjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _POLL = 0.1  # s between looks at the log
 _RECORD = "advice.csv"
+_MEMORY = ".tbmjax-watch.json"
 
 
 class _Outputs:
@@ -53,7 +54,7 @@ def watch(
     stale_hours: Annotated[
         float, Option(min=0, help="Without a new row for so long, the sheet is marked as old.")
     ] = 3.0,
-    language: Language = LanguageName.en,
+    language: Language = ENGLISH,
 ) -> None:
     """Follow a growing log, and keep its ring sheet up to date until Ctrl+C."""
     for path in log:
@@ -67,7 +68,7 @@ def watch(
     # A service manager's stop is taken as Ctrl+C, so that the private copy of the log is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     trouble = ""
-    with suppress(KeyboardInterrupt), tbmjax.sheet.Watcher(log, project, config) as watcher:
+    with suppress(KeyboardInterrupt), tbmjax.sheet.Watcher(log, project, config, out / _MEMORY) as watcher:
         while True:
             if sheet := watcher.poll():
                 outputs.take(sheet)

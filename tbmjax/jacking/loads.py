@@ -14,12 +14,17 @@ COEFFICIENTS = {
         0.2,
         "μ_wet",
         say("coefficient of friction, lubricated"),
-        source="0.1 to 0.3: Cheng et al., Tunnelling and Underground Space Technology 71 (2018)",
+        source=say("0.1 to 0.3: Cheng et al., Tunnelling and Underground Space Technology 71 (2018)"),
         highest=2.0,
     ),
     "dry_friction": Coefficient(0.5, "μ_dry", say("coefficient of friction, unlubricated"), highest=2.0),
     "jmta_cutting_kpa": Coefficient(
-        150.0, "p_min", say("least cutting pressure"), "kPa", source="JMTA, as given by sk-industria.com", highest=1e4
+        150.0,
+        "p_min",
+        say("least cutting pressure"),
+        "kPa",
+        source=say("JMTA, as given by sk-industria.com"),
+        highest=1e4,
     ),
     "restart_gain": Coefficient(0.12, "g", say("growth of the friction with the time stopped"), highest=10.0),
 }

@@ -242,7 +242,7 @@ def _bennett(cells: Cells, given: Values) -> list[Step]:
         "jmta_reduction_sand": Coefficient(0.45, "β_sand", say("JMTA: reduction in sand")),
         "jmta_reduction_gravel": Coefficient(0.6, "β_gravel", say("JMTA: reduction in gravel")),
         "jmta_adhesion_kpa": Coefficient(6.5, "C′", say("JMTA: adhesion in clay"), "kPa"),
-        "jmta_wheel_kn": Coefficient(100.0, "Q", say("JMTA: rear wheel of a 250 kN lorry"), "kN", "The T-25 load"),
+        "jmta_wheel_kn": Coefficient(100.0, "Q", say("JMTA: rear wheel of a 250 kN lorry"), "kN", say("The T-25 load")),
         "jmta_traffic_kpa": Coefficient(0.0, "p₀", say("JMTA: further load at the crown"), "kPa"),
     },
     is_code=True,

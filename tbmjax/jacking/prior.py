@@ -80,10 +80,10 @@ def _completed(project: site.Project) -> tuple[site.Project, list[str]]:
     notes = []
     diameter = project.pipe.outer_diameter_m or ASSUMED.diameter_m
     if project.pipe.outer_diameter_m is None:
-        notes.append(say("The project gives no pipe diameter, so the friction's prior is that of a 2 m pipe."))
+        notes.append(say("The project gives no pipe diameter, so the friction starts from that of a 2 m pipe."))
     ground = project.ground
     if not (ground.file or ground.boreholes or ground.soils):
-        notes.append(say("The project gives no ground, so the friction's prior is that of sand."))
+        notes.append(say("The project gives no ground, so the friction starts from that of sand."))
         ground = ground.model_copy(update={"soils": {"sand": SoilSpec()}})
     pipe = {"outer_diameter_m": diameter, "wall_m": project.pipe.wall_m or ASSUMED.wall * diameter}
     drive = {

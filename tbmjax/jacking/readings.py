@@ -123,7 +123,9 @@ def readings_of(log: site.Log) -> Readings:
     present = ~np.isnan(logged) & ~np.isnan(force)
     unloaded, used = _judge_loads(distance, force, stations, present)
     if not used.any():
-        raise InputError(f"{log.name} has no reading of a loaded jacking force: too few. Check the column's unit.")
+        raise InputError(
+            say("{file} has no reading of a loaded jacking force: too few. Check the column's unit.", file=log.name)
+        )
     kind = np.select([~present, unloaded, stations > 0], ["missing", "unloaded", "station"], "loaded")
     return Readings(distance, force, stations, kind, used, log.data.index.to_numpy(), warnings)
 

@@ -277,7 +277,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
     notes = []
     if fit is None or response is None:
         answer = say("The engine does not fit this log, so nothing is calibrated. {cause}", cause=misfit)
-        warnings.insert(0, say("The engine does not fit: the parameters keep their priors, and none is identified."))
+        warnings.insert(0, say("The engine does not fit: the parameters keep their values, and none is identified."))
     else:
         answer = say(
             "The engine fits: one ring ahead on held-out rings it is off by {error:.2f} mm, and the last value by "
@@ -290,11 +290,13 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
         if mae > (1 - CONFIG.tie) * last_value_mae:
             warnings.append(say("On held-out rings the engine only ties with the last value."))
         if strange := _far_from_prior(fit):
-            warnings.append(say("Far from the prior: {names}. Check the units and the project file.", names=strange))
+            warnings.append(
+                say("Far from what was expected: {names}. Check the units and the project file.", names=strange)
+            )
         unknown = ", ".join(parameters.parameter[~parameters.identified])
         notes.append(say("The log cannot identify: {names}.", names=unknown))
     if unstated := sorted(set(_DIMENSIONS) - stated_parameters(log.project)):
-        notes.append(say("Not in the project file, and so given wide priors: {names}.", names=", ".join(unstated)))
+        notes.append(say("Not in the project file, and so only roughly assumed: {names}.", names=", ".join(unstated)))
     return Calibration(
         answer=answer,
         fits=misfit is None,

@@ -119,14 +119,14 @@ def replay(
         paths |= {f"{name}_{deviation}": column for deviation, column in zip(DEVIATIONS, columns, strict=True)}
     crew, advised = summary.itertuples()
     answer = say(
-        "By this estimate, advice would have kept head and tail at an RMS of {advised:.1f} mm, where the crew had "
-        "{crew:.1f} mm, with steps {ratio:.2f} times the crew's.",
+        "By this estimate, advice would have kept head and tail typically {advised:.1f} mm off the line, where the "
+        "crew had {crew:.1f} mm, with steps {ratio:.2f} times the crew's.",
         advised=advised.rms_mm,
         crew=crew.rms_mm,
         ratio=advised.mean_step_bar / max(crew.mean_step_bar, 1e-9),
     )
     caveat = say(
-        "This is an estimate: it takes the machine to be a linear plant fitted to this log, and the ground to push as "
+        "This is an estimate: it takes the machine to be a linear model fitted to this log, and the ground to push as "
         "it did. Advice has not been tried on a machine."
     )
     if advised.rms_mm >= crew.rms_mm:

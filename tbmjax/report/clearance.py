@@ -8,6 +8,7 @@ from tbmjax.report.charts import COLOURS, GREY, RED, Chart
 from tbmjax.report.evaluations import forecast_table
 from tbmjax.report.page import Part, Table, part_of
 from tbmjax.report.posture import advice_items
+from tbmjax.shield.wording import ring_words
 from tbmjax.text import say
 
 _METHOD = say(
@@ -33,7 +34,7 @@ def _outline_chart(forecast: ClearanceForecast) -> Chart:
     draw(closed["now"], say("now"), GREY)
     draw(np.full(len(closed), forecast.limit_mm), say("limit {limit:g} mm", limit=forecast.limit_mm), RED)
     for horizon, colour in zip(forecast.smallest.horizon, COLOURS, strict=False):
-        draw(closed[str(horizon)], say("ring +{count}", count=horizon), colour)
+        draw(closed[str(horizon)], ring_words(forecast.next_ring, horizon), colour)
     return chart
 
 

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from tbmjax.jacking.results import JackingForecast
 from tbmjax.metrics import BASELINE
 from tbmjax.report.charts import BLACK, COLOURS, GREY, Chart
 from tbmjax.report.page import Part, Table, part_of
-from tbmjax.results import ColumnForecast, Evaluation, Forecast
+from tbmjax.results import Advice, ColumnForecast, Evaluation, Forecast, Result
 from tbmjax.text import say
 
 
@@ -18,6 +19,15 @@ def evaluation(result: Evaluation) -> Part:
 def column_forecast(result: ColumnForecast) -> Part:
     scored = evaluation_part(result, result.main_table())
     return Part(say("Forecast"), scored.method, [forecast_table(result, result.horizon_unit), *scored.items])
+
+
+def horizon_unit_of(result: Result) -> str:
+    """What the horizons in a `result`'s tables count; "" if it has none."""
+    if isinstance(result, Evaluation):
+        return result.horizon_unit
+    if isinstance(result, JackingForecast):
+        return "m"
+    return "rings" if isinstance(result, Forecast | Advice) else ""
 
 
 def scores_table(title: str, scores: pd.DataFrame, result: Evaluation, *, folded: bool = False) -> Table:
@@ -46,12 +56,8 @@ def _errors_chart(result: Evaluation, scores: pd.DataFrame) -> Chart:
 
 def _forecasts_chart(result: Evaluation, rows: pd.DataFrame, distance: pd.Series | None) -> Chart:
     """One model's predictions of one target at one horizon."""
-    title = say(
-        "{target}, {horizon:g} {unit} ahead",
-        target=rows.target.iloc[0],
-        horizon=rows.horizon.iloc[0],
-        unit=result.horizon_unit,
-    )
+    ahead = result.ahead_words([rows.horizon.iloc[0]])
+    title = say("{target}, {ahead}", target=rows.target.iloc[0], ahead=ahead)
     x = rows.row if distance is None else distance[rows.row]
     chart = Chart(title, "row" if distance is None else ("distance", "m"), (say("as logged"), result.unit))
     chart.band(x, rows.lower, rows.upper, say("90% interval"))

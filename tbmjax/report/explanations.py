@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from tbmjax.report.charts import COLOURS, Chart
 from tbmjax.report.page import Part, Table, part_of
 from tbmjax.results import Explanation
@@ -31,7 +33,10 @@ def _target_items(target: str, summary: Any, unit: str) -> list[Chart | Table]:
         type="contour", x=x, y=y, z=summary.surface.values.T, colorscale="Viridis", colorbar={"title": {"text": unit}}
     )
 
-    ranking = Table(target, summary.ranking.rename_axis("input").reset_index(), True, {"importance": unit})
+    rows = summary.ranking.reset_index(drop=True)
+    # As objects, the names keep what translates them.
+    rows.insert(0, "input", pd.Series(list(summary.ranking.index), dtype=object))
+    ranking = Table(target, rows, folded=True, units={"importance": unit})
     return [bars, points, curves, surface, ranking]
 
 

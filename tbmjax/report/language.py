@@ -5,11 +5,13 @@ from importlib.resources import files
 from typing import Any, TypeAlias
 
 from tbmjax.errors import InputError
-from tbmjax.report.labels import plain_words
-from tbmjax.text import Message
+from tbmjax.report.labels import LABELS, plain_words
+from tbmjax.text import Message, cell_text
 
 LANGUAGES = ("en", "zh")
 _UNITS = {"kn": "kN", "kpa": "kPa", "mm": "mm", "m": "m", "bar": "bar"}  # as the end of a name has them
+# Placeholders for what a reader must find or type letter for letter, such as a column of the log or a project's key.
+_VERBATIM = {"header", "file", "keyword"}
 
 Label: TypeAlias = str | tuple[str, str]  # text, or a name and its unit
 
@@ -29,24 +31,48 @@ def catalogue(language: str) -> dict[str, str]:
 
 
 def translate(text: Any, language: str) -> Any:
-    """A sentence in a `language`, with the names in it. Anything unknown, such as a user's own text, stays as it is."""
+    """A sentence in a `language`, with the names in it in plain words. A user's own text stays as it is.
+
+    Raises:
+        InputError: If there is no such `language`.
+    """
     words = catalogue(language)
-    if language == "en" or not isinstance(text, str):
-        return text
     if isinstance(text, Message):
-        values = {name: translate(value, language) for name, value in text.values.items()}
+        values = {
+            placeholder: value if placeholder in _VERBATIM else name_in(value, language)
+            for placeholder, value in text.values.items()
+        }
         return words.get(text.template, text.template).format(**values)
-    if text in words:
-        return words[text]
-    names = text.split(", ")
-    if len(names) > 1:
-        return ", ".join(translate(name, language) for name in names)
-    return translate(plain_words(text), language) or text
+    return words.get(text, text) if isinstance(text, str) else text
 
 
-def name_in(name: str, language: str) -> str:
-    """A `name` that came as data, such as "mae" in a table, in the plain words of a `language`."""
-    return translate(plain_words(name) or name, language)
+def title_in(name: str, language: str) -> str:
+    """A result's `name`. Only one that tbmjax gave, as to a simulated drive, is translated."""
+    return translate(name, language) if isinstance(name, Message) else name
+
+
+def name_in(name: Any, language: str) -> Any:
+    """A `name` that came as data, such as "mae" in a table, in the plain words of a `language`.
+
+    It may be several with commas between them. Anything unknown, such as a number, stays as it is.
+    """
+    if isinstance(name, Message) or not isinstance(name, str):
+        return translate(name, language)
+    if plain := plain_words(name):
+        return translate(plain, language)
+    if name in LABELS:
+        return _with_unit(translate(name, language))
+    if ", " in name and name not in catalogue(language):
+        return ", ".join(name_in(part, language) for part in name.split(", "))
+    return translate(name, language)
+
+
+def _with_unit(name: str) -> str:
+    """Such as "smallest gap (mm)" for smallest_gap_mm."""
+    stem, _, suffix = name.rpartition("_")
+    if stem and suffix in _UNITS:
+        name = f"{stem} ({_UNITS[suffix]})"
+    return name.replace("_", " ")
 
 
 def label(text: Label, language: str) -> str:
@@ -54,10 +80,13 @@ def label(text: Label, language: str) -> str:
     if isinstance(text, tuple):
         name, unit = (label(part, language) for part in text)
         return f"{name} ({unit})" if unit else name
-    found = name_in(text if isinstance(text, str) else str(text), language)
     if isinstance(text, Message):
-        return found
-    name, _, suffix = found.rpartition("_")
-    if name and suffix in _UNITS:
-        found = f"{name} ({_UNITS[suffix]})"
-    return found.replace("_", " ")
+        return translate(text, language)
+    return _with_unit(name_in(str(text), language))
+
+
+def cell(value: Any, language: str) -> str:
+    """A table's cell: a name in plain words, a number to four figures, and "yes" or "no" for a truth value."""
+    if isinstance(value, bool):
+        value = "yes" if value else "no"
+    return cell_text(name_in(value, language))

@@ -10,10 +10,9 @@ import pandas as pd
 
 from tbmjax.errors import InputError
 from tbmjax.report.charts import Chart
-from tbmjax.report.language import Label, name_in
+from tbmjax.report.language import Label, cell
 from tbmjax.report.templating import template
 from tbmjax.results import Result
-from tbmjax.text import cell_text
 
 _MOST_ROWS = 200
 
@@ -53,12 +52,6 @@ def part_of(result: Any) -> Part:
     )
 
 
-def _cell(value: Any, language: str) -> str:
-    if isinstance(value, bool):
-        value = "yes" if value else "no"
-    return cell_text(name_in(value, language) if isinstance(value, str) else value)
-
-
 def _shown_table(table: Table, language: str) -> dict[str, Any]:
     rows = table.rows.dropna(axis=1, how="all")
     shown = rows.head(_MOST_ROWS).astype(object)
@@ -66,7 +59,7 @@ def _shown_table(table: Table, language: str) -> dict[str, Any]:
         "title": table.title,
         "head": [(name, table.units[str(name)]) if table.units.get(str(name)) else name for name in rows],
         "numeric": [kind.kind in "fiu" for kind in rows.dtypes],
-        "cells": [[_cell(value, language) for value in row] for row in shown.itertuples(index=False)],
+        "cells": [[cell(value, language) for value in row] for row in shown.itertuples(index=False)],
         "folded": table.folded,
         "more": len(rows) - len(shown),
     }

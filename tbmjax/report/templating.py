@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import jinja2
 
-from tbmjax.report.language import label, translate
+from tbmjax.report.language import label, title_in, translate
 from tbmjax.text import say
 
 
@@ -19,5 +19,6 @@ def template(name: str, language: str) -> jinja2.Template:
     )
     environment.filters["said"] = partial(translate, language=language)
     environment.filters["label"] = partial(label, language=language)
+    environment.filters["named"] = partial(title_in, language=language)
     environment.globals |= {"say": say, "language": language}
     return environment.get_template(name)

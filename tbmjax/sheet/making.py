@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import pandas as pd
 
 from tbmjax import jacking, site
 from tbmjax.anomaly import readings
 from tbmjax.anomaly.results import Detection
 from tbmjax.anomaly.ring_detector import RingDetector
+from tbmjax.anomaly.rings import ring_numbers
 from tbmjax.clearance.model import ClearanceModel
 from tbmjax.clearance.results import ClearanceAdvice, ClearanceForecast
 from tbmjax.errors import InputError
@@ -17,8 +20,9 @@ from tbmjax.posture.model import PostureModel
 from tbmjax.results import about
 from tbmjax.sheet.results import RingSheet, ShieldAdvice
 from tbmjax.shield.refitting import Refitter
+from tbmjax.shield.wording import ring_words
 from tbmjax.site.store import Training
-from tbmjax.text import say
+from tbmjax.text import Message, say
 from tbmjax.twin.resuming import ResumingWalk
 
 _RECORD_HORIZON = 10.0  # m ahead, at which a jacking drive's forecasts are compared with what happened
@@ -47,10 +51,11 @@ class _Refusals:
         self.by_cause: dict[str, str] = {}
 
     def attempt(self, subject: str, answer_fn: Callable[[], Answer]) -> Answer | None:
+        """What `answer_fn` gives; or None if it refuses, and then its cause is kept under the `subject`."""
         try:
             return answer_fn()
         except InputError as error:
-            self.by_cause.setdefault(str(error), say("{subject}: {cause}", subject=subject, cause=str(error)))
+            self.by_cause.setdefault(str(error), say("{subject}: {cause}", subject=subject, cause=error.args[0]))
             return None
 
 
@@ -66,7 +71,9 @@ class SheetMaker:
         """As the function `make`."""
         jobs = jobs_of(log)
         if not jobs:
-            raise InputError(f"{log.name} has the columns of no job. `tbmjax inspect` shows what each one needs.")
+            raise InputError(
+                say("{file} has the columns of no job. `tbmjax inspect` shows what each one needs.", file=log.name)
+            )
         refusals = _Refusals()
         sheet = RingSheet(**about(log))
         if jobs & {"posture", "clearance"}:
@@ -79,6 +86,8 @@ class SheetMaker:
             detection = refusals.attempt(
                 say("Events are not watched"), lambda: detector.open_events(log, self._load_walk)
             )
+            if detection and log.next_ring is None:
+                detection = _without_ring_numbers(detection, last_ring=int(ring_numbers(log)[-1]))
             sheet = replace(sheet, detection=detection)
         return _with_sentences(sheet, list(refusals.by_cause.values()))
 
@@ -130,12 +139,28 @@ def _jacking_record(log: site.Log) -> JackingEvaluation | None:
     return None
 
 
+def _without_ring_numbers(detection: Detection, last_ring: int) -> Detection:
+    """The detector counts the rings of a log without numbers from 1. The sheet names them from its `last_ring` back."""
+
+    def renamed(value: Any) -> Any:
+        if not isinstance(value, Message):
+            return value
+        if value.template == "ring {number}":
+            return ring_words(None, value.values["number"] - last_ring)
+        return say(value.template, **{name: renamed(one) for name, one in value.values.items()})
+
+    sentences = pd.Series(map(renamed, detection.events.sentence), detection.events.index, dtype=object)
+    return replace(
+        detection, events=detection.events.assign(sentence=sentences), warnings=tuple(map(renamed, detection.warnings))
+    )
+
+
 def _load_warnings(detection: Detection) -> list[str]:
     """An open event's own sentence is long and has its place on the sheet, so a short one stands for it here."""
     events = detection.events
     short = [
-        say("The loads have been unusual since ring {ring:.0f}: see the open events.", ring=ring)
-        for ring in events.start_ring
+        say("The loads have been unusual since {start}: see the open events.", start=sentence.values["start"])
+        for sentence in events.sentence
     ]
     return short + [warning for warning in detection.warnings if warning not in set(events.sentence)]
 

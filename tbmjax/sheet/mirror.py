@@ -87,5 +87,6 @@ class Mirror:
     def with_real_paths(self, message: str) -> str:
         """A `message` about the copies, as one about the sources."""
         for source, copy in self._copy_of.items():
-            message = message.replace(os.fspath(copy), os.fspath(source))
+            if os.fspath(copy) in message:  # Any other stays a sentence that can be translated.
+                message = message.replace(os.fspath(copy), os.fspath(source))
         return message

@@ -9,6 +9,7 @@ from typing import Self
 
 from tbmjax import site
 from tbmjax.errors import InputError, SolveError
+from tbmjax.sheet.freshness import Freshness
 from tbmjax.sheet.making import SheetMaker
 from tbmjax.sheet.mirror import Mirror, Stamp, stamps_of
 from tbmjax.sheet.results import RingSheet
@@ -42,6 +43,7 @@ class Watcher:
         sources: A file or a folder, or several that are joined as by `read_log`.
         project: The project file, which is read again when it changes.
         config: How long it waits.
+        memory: A file in which to keep how far the log has got and since when, so that a restart knows a stale log.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class Watcher:
         sources: str | Path | Sequence[str | Path],
         project: str | Path | None = None,
         config: WatchConfig | None = None,
+        memory: str | Path | None = None,
     ) -> None:
         self._sources = [Path(sources)] if isinstance(sources, str | Path) else list(map(Path, sources))
         self._project_file = None if project is None else Path(project)
@@ -62,9 +65,9 @@ class Watcher:
         self._changed = 0.0  # when those last differed
         self._due: float | None = 0.0  # when to read next; None until the files change
         self._size_read = 0  # of the files [bytes], when they were last read
-        self._last_row: tuple[int, bytes] | None = None
-        self._last_row_came = 0.0
-        self._next_ring: float | None = None
+        self._memory = None if memory is None else Path(memory)
+        self._freshness = None if self._memory is None else Freshness.recalled(self._memory)
+        self._has_read = False
         self._failing_since: float | None = None
         self._sheet: RingSheet | None = None
 
@@ -85,8 +88,9 @@ class Watcher:
         self._notice_changes(now)
         if self._due is not None and now >= self._due:
             self._sheet = self._read(now) or self._sheet
-        if self._sheet and self._sheet.status == "current" and now - self._last_row_came > self._config.stale:
-            self._sheet = _stale(self._sheet, self._last_row_came)
+        since = self._freshness.since if self._freshness else now
+        if self._sheet and self._sheet.status == "current" and now - since > self._config.stale:
+            self._sheet = _stale(self._sheet, since)
         return None if self._sheet is earlier else self._sheet
 
     def _project_files(self) -> list[Path]:
@@ -115,7 +119,7 @@ class Watcher:
             name = Path(error.filename or self._sources[0]).name
             cause = say("{file} is missing, or another program has locked it.", file=name)
         except (InputError, SolveError) as error:
-            cause = self._mirror.with_real_paths(str(error))
+            cause = self._mirror.with_real_paths(error.args[0])
         self._failing_since = self._failing_since or self._changed
         if now < (patience := self._failing_since + self._config.saving):
             self._due = patience
@@ -131,31 +135,30 @@ class Watcher:
         if self._mirror.unfinished and now < line_end_due:
             self._due = line_end_due
         log = site.read_log(self._mirror.copies, self._project)
-        # An export that is written again with no new row is as old as before.
-        last_row = (log.rows, log.raw.iloc[-1].to_numpy(float).tobytes())
-        if last_row != self._last_row:
-            written = max(stamp.modified for stamp in stamps.values())
-            self._last_row_came = written if self._last_row is None else now
-            self._last_row = last_row
         sheet = self._maker.make(log)
         self._failing_since = None
-        warnings = self._went_back(sheet.next_ring)
+        warnings = self._follow(Freshness.of(log, written=max(stamp.modified for stamp in stamps.values())), now)
         if self._mirror.cut_short and now >= line_end_due:
             warnings.append(say("The log's last row has no line end. It may be half written, so it is left out."))
         elif self._mirror.unfinished and now >= line_end_due:
             warnings.append(say("The log's last row has no line end. Check that its last value is whole."))
         return replace(sheet, warnings=(*warnings, *sheet.warnings))
 
-    def _went_back(self, next_ring: float | None) -> list[str]:
-        """A warning if the log has lost rings, as when an older export is saved over it."""
-        earlier = self._next_ring
-        self._next_ring = next_ring
-        if earlier is None or next_ring is None or next_ring >= earlier:
+    def _follow(self, found: Freshness, now: float) -> list[str]:
+        """Note how far the log has got. Gives a warning if it has lost rings, as when an older export replaces it."""
+        earlier = self._freshness
+        self._freshness = found.after(earlier, came=now if self._has_read else None)
+        self._has_read = True
+        if self._memory is not None and self._freshness != earlier:
+            self._freshness.keep(self._memory)
+        if earlier is None or earlier.log_name != found.log_name:
+            return []
+        if earlier.next_ring is None or found.next_ring is None or found.next_ring >= earlier.next_ring:
             return []
         sentence = say(
             "The log has gone back from ring {earlier:.0f} to ring {ring:.0f}. Check that it is the latest export.",
-            earlier=earlier - 1,
-            ring=next_ring - 1,
+            earlier=earlier.next_ring - 1,
+            ring=found.next_ring - 1,
         )
         return [sentence]
 

@@ -104,7 +104,9 @@ class Decision:
         """Raises an `InputError` if the pressures may not be set, are not believed, or contradict the deviations."""
         rings = situation.rings
         if not rings.log.may_set("jack_pressure"):
-            raise InputError("The project file's settings leave out jack_pressure, so there is nothing to steer with.")
+            raise InputError(
+                say("The project file's settings leave out jack_pressure, so there is nothing to steer with.")
+            )
         rings.log.require(rings.jacks.names)
         rings.log.require(DEVIATIONS, within=STALE_RINGS)
         policy = policy_of(rings, situation.crew_step)

@@ -11,7 +11,9 @@ SEEN = 2.0  # standard errors at which an effect counts as shown
 CONTRADICTED = -3.5  # and at which the log clearly has the other sign
 _RINGS_PER_FEATURE = 2  # with fewer, a regression shows nothing
 _AXES = ("horizontal", "vertical")
-_REMEDY = "Check jack_groups and the columns' signs in the project file: right and up are positive, looking forward"
+_REMEDY = say(
+    "Check jack_groups and the columns' signs in the project file: right and up are positive, looking forward"
+)
 
 
 def _scores(twin: SteeringTwin, situation: Situation, cause: str, effects: dict[str, float]) -> np.ndarray:
@@ -53,20 +55,32 @@ def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
     scores = _scores(twin, situation, "tilt", {"head": 1.0, "tail": -1.0})
     readings = situation.rings.readings
     for axis, (label, (own, across)) in enumerate(zip(_AXES, scores, strict=True)):
+        words = {"file": name, "axis": label, "score": own, "remedy": _REMEDY}
         if own < CONTRADICTED:
             raise InputError(
-                f"{name}: the {label} deviation moves against the jacks ({own:.1f} standard errors). {_REMEDY}."
+                say(
+                    "{file}: the {axis} deviation moves against the jacks ({score:.1f} standard errors). {remedy}.",
+                    **words,
+                )
             )
         if abs(across) > max(2 * abs(own), -1.5 * CONTRADICTED):
-            raise InputError(f"{name}: the {label} deviation follows the jacks of the other axis. {_REMEDY}.")
+            raise InputError(
+                say("{file}: the {axis} deviation follows the jacks of the other axis. {remedy}.", **words)
+            )
         # Over a shield's length or two, the tail goes where the head went.
         moves = np.array([part[10:, axis] - part[:-10, axis] for part in (readings.head, readings.tail)])
         together = np.sign(moves[0] * moves[1])[np.isfinite(moves).all(0)]
         if len(together) >= 100 and together.mean() < -0.25:
-            raise InputError(f"{name}: the {label} deviations of head and tail move opposite ways. {_REMEDY}.")
+            raise InputError(
+                say("{file}: the {axis} deviations of head and tail move opposite ways. {remedy}.", **words)
+            )
     unseen = (
-        say("The log shows no effect of the jacks on the horizontal deviation: there the answer rests on the prior."),
-        say("The log shows no effect of the jacks on the vertical deviation: there the answer rests on the prior."),
+        say(
+            "The log shows no effect of the jacks on the {axis} deviation, so the answer assumes that of a typical "
+            "shield.",
+            axis=axis,
+        )
+        for axis in (say("horizontal"), say("vertical"))
     )
     warnings = [warning for warning, own in zip(unseen, scores[:, 0], strict=True) if own < SEEN]
     if scores[:, 0].min() < -SEEN:
@@ -83,9 +97,13 @@ def check_keys(twin: SteeringTwin, situation: Situation) -> list[str]:
     least = _scores(twin, situation, "key", {"gap": -1.0})[:, 0].min()
     if least < CONTRADICTED:
         raise InputError(
-            f"{situation.rings.log.name}: the gaps move against the keys ({least:.1f} standard errors). Check that "
-            "keys and gauges count clockwise from the crown, looking forward, and [ring] narrowest_from_key_deg in the "
-            "project file."
+            say(
+                "{file}: the gaps move against the keys ({score:.1f} standard errors). Check that keys and gauges "
+                "count clockwise from the crown, looking forward, and [ring] narrowest_from_key_deg in the project "
+                "file.",
+                file=situation.rings.log.name,
+                score=least,
+            )
         )
     if least < SEEN:
         return [say("The log shows no clear effect of the keys on the gaps: check how they are numbered.")]

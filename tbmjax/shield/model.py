@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,11 +12,11 @@ import numpy as np
 
 from tbmjax import engine, site
 from tbmjax.errors import InputError
+from tbmjax.shield import wording
 from tbmjax.shield.rings import MIN_RINGS, Rings, signals_of
 from tbmjax.shield.sensors import Jacks
-from tbmjax.site import store
+from tbmjax.site import doubts, store
 from tbmjax.site.scene import scenes_of, typical
-from tbmjax.site.verdicts import rows_text
 from tbmjax.text import say
 from tbmjax.twin.autoregression import Prior
 from tbmjax.twin.steering import Reading, State, SteeringTwin, Trace, walk_through
@@ -81,15 +82,8 @@ def _screening_warnings(log: site.Log, rings: Rings) -> list[str]:
     if site.resample.is_by_ring(log) and not log.advancing[-1]:
         last = rings.log.data.index[-1]
         warnings.append(say("The machine stood after row {row}, so the answer is as of that row.", row=last))
-    earlier = rings.log.select(slice(-_FRESH_RINGS)).findings([*rings.quantities, "ring", "speed"])
-    if earlier:
-        warning = say(
-            "Earlier readings of {names} were not believed, in rows {rows}; inspect gives the causes.",
-            names=", ".join(dict.fromkeys(finding.quantity for finding in earlier)),
-            rows=rows_text(np.unique(np.concatenate([finding.rows for finding in earlier]))),
-        )
-        warnings.append(warning)
-    return warnings
+    earlier = rings.log.select(slice(-_FRESH_RINGS))
+    return warnings + doubts.earlier_warnings(earlier, [*rings.quantities, "ring", "speed"])
 
 
 class Situation(NamedTuple):
@@ -175,19 +169,14 @@ class ShieldModel:
 
     def _doubts(self, rings: Rings, state: State, trace: Trace) -> list[str]:
         """What the twin itself finds wrong with the last ring, or with its own forecasts."""
-        warnings = []
+        warnings: list[str] = []
         outputs = self.twin.motion.outputs
-        if np.isnan(rings.log.table(rings.targets)[-1]).any():
-            warnings.append(say("The last ring lacks a sound reading, so the answer rests on the rings before it."))
+        if (unread := np.isnan(rings.log.table(rings.targets)[-1])).any():
+            warnings.append(wording.unread_warning(compress(rings.targets, unread)))
         doubt = np.abs(np.asarray(state.motion.doubt))[:, :outputs]
         usual = np.sqrt(np.diagonal(state.motion.errors.usual, axis1=1, axis2=2))[:, :outputs]
-        if (doubt > self.twin.motion.config.leap * usual / 2).any():
-            leap = say(
-                "A reading of the last ring leapt by about {leap:.0f} mm more than expected, as at a survey or by a "
-                "slip. Advice leaves that out until the next ring confirms it.",
-                leap=doubt.max(),
-            )
-            warnings.append(leap)
+        if (in_doubt := (doubt > self.twin.motion.config.leap * usual / 2).any(0)).any():
+            warnings.append(wording.leap_warning(list(compress(self.twin.signals, in_doubt)), doubt.max()))
         if "tilt" in self.twin.signals and len(rings) >= MIN_RINGS:
             steps = np.abs(np.diff(rings.jacks.pressures(rings.log)[-_RECENT_RINGS:], axis=0))
             if (leapt := steps[-1] > np.nan_to_num(steps[:-1]).max()).any():

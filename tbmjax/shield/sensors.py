@@ -51,9 +51,13 @@ class Jacks:
         if not self.known or np.linalg.matrix_rank(loads, 1e-4) < 3:
             unplaced = next((name for name in self.names if log.angles([name]) is None), self.names[0])
             raise InputError(
-                f"{log.name}: this needs the place of every jack group, and three or more around the ring. Give them "
-                "in the project file, in degrees clockwise from the crown: [machine] jack_groups = "
-                f"{{ {unplaced.removeprefix('jack_pressure_')} = 0, … }}."
+                say(
+                    "{file}: this needs the place of every jack group, and three or more around the ring. Give them "
+                    "in the project file, in degrees clockwise from the crown: [machine] jack_groups = "
+                    "{{ {keyword} = 0, … }}.",
+                    file=log.name,
+                    keyword=unplaced.removeprefix("jack_pressure_"),
+                )
             )
 
     def actuators(self, log: site.Log) -> plan.Actuators:
@@ -81,8 +85,12 @@ class Gauges:
         if len(names) < 3:
             log.table(log.family("gap"))
             raise InputError(
-                f"{log.name} has {len(names)} columns of tail gaps, and at least three are needed. Name them in the "
-                "project file by their degrees from the crown: gap_0, gap_90, gap_180, gap_270."
+                say(
+                    "{file} has {count} columns of tail gaps, and at least three are needed. Name them in the "
+                    "project file by their degrees from the crown: gap_0, gap_90, gap_180, gap_270.",
+                    file=log.name,
+                    count=len(names),
+                )
             )
         angles = np.asarray(log.angles(names)) % (2 * np.pi)
         return cls([names[index] for index in np.argsort(angles)], np.sort(angles))
@@ -114,12 +122,21 @@ def key_positions(log: site.Log) -> int:
     keys = log["key_position"]
     if (positions := log.project.ring.key_positions) is None:
         raise InputError(
-            f"{log.name} has key positions, but not how many there are. Give [ring] key_positions in the project file."
+            say(
+                "{file} has key positions, but not how many there are. Give [ring] key_positions in the project file.",
+                file=log.name,
+            )
         )
     if len(wrong := np.flatnonzero((keys < 0) | (keys > positions) | (keys % 1 > 0))):
-        place = f"row {log.data.index[wrong[0]]}, column {log.columns['key_position'].header!r}"
         raise InputError(
-            f"{log.name}, {place}: {keys[wrong[0]]:g} is no key position from 1 to {positions}. Correct it."
+            say(
+                "{file}, row {row}, column {header!r}: {key:g} is no key position from 1 to {count}. Correct it.",
+                file=log.name,
+                row=log.data.index[wrong[0]],
+                header=log.columns["key_position"].header,
+                key=keys[wrong[0]],
+                count=positions,
+            )
         )
     return positions
 

@@ -6,17 +6,16 @@ from scipy.special import ndtr
 from tbmjax.shield.directions import offset
 from tbmjax.shield.results import OUTLOOK_RINGS
 from tbmjax.shield.rings import Rings
+from tbmjax.shield.wording import ring_words
 from tbmjax.text import say
 from tbmjax.twin.steering import Course
 
-_LIKELY = 0.5
+_LIKELY = 0.5  # the chance from which passing a limit is called likely
 
 
 def ring_name(rings: Rings, ahead: int) -> str:
     """The log's last ring (0) or one `ahead` of it: by its number, or without numbers by how far ahead it is."""
-    if (following := rings.log.next_ring) is not None:
-        return say("ring {number}", number=following + ahead - 1)
-    return say("ring +{count}", count=ahead) if ahead else say("the last ring")
+    return ring_words(rings.log.next_ring, ahead)
 
 
 def limit_warnings(rings: Rings, course: Course) -> list[str]:
@@ -32,7 +31,7 @@ def limit_warnings(rings: Rings, course: Course) -> list[str]:
             worst = int(np.argmax(np.abs(mean[:, axis, index])))
             if abs(now[axis, index]) > limit:
                 warning = say(
-                    "At {ring} the {end} is {offset}, beyond the limit of {limit:g} mm.",
+                    "At {ring} the {end} reads {offset}, beyond the limit of {limit:g} mm.",
                     ring=ring_name(rings, 0),
                     end=end,
                     offset=offset(axis, now[axis, index]),

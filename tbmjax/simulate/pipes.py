@@ -15,6 +15,7 @@ from tbmjax.simulate.results import Simulation
 from tbmjax.simulate.sensors import SensorFault, plant
 from tbmjax.simulate.stream import START
 from tbmjax.simulate.tables import as_written, column_entries
+from tbmjax.text import say
 
 LENGTHS = (1025.0, 629.0, 363.0)
 _SPACING = 3.0  # m: a reading for each pipe
@@ -100,7 +101,7 @@ def jacking(seed: int = 0, *, sensor_faults: Iterable[str | SensorFault] = ()) -
         raise InputError(f"The seed is {seed}; it must be 0 or more.")
     rng, project = np.random.default_rng(seed), site.read_project(_SITE)
     tables = {f"drive-{number}.csv": _drive(rng, length, project) for number, length in enumerate(LENGTHS, 1)}
-    named = {"name": f"Simulated jacking drives, seed {seed}", "simulated": True, **_SITE}
+    named = {"name": say("Simulated jacking drives, seed {seed}", seed=seed), "simulated": True, **_SITE}
     return Simulation.of(
         plant(tables, sensor_faults, seed),
         named

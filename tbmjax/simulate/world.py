@@ -14,6 +14,7 @@ from tbmjax.simulate.crew import Crew, draw_crew
 from tbmjax.simulate.drawings import project_of
 from tbmjax.simulate.faults import Faults, draw_faults
 from tbmjax.simulate.noise import between, wander
+from tbmjax.text import say
 
 MAX_RINGS = 20_000
 MIN_RADIUS = 150.0  # m
@@ -185,6 +186,6 @@ def draw_world(
         rng, jax.device_get(scene.machine), sections, curvature, steering.response, found, steering.agility
     )
     crew = jax.tree.map(np.asarray, draw_crew(rng, scene, steering.stiffness, steering.agility, articulated))
-    project = {"name": f"Simulated {machine} drive, seed {seed}", "simulated": True}
+    project = {"name": say("Simulated {machine} drive, seed {seed}", machine=machine, seed=seed), "simulated": True}
     project |= project_of(rng, drawn, rings) | {"alignment": {"elements": elements}}
     return World(scene, crew, conditions, found, project)

@@ -1,12 +1,13 @@
 """What a user is told of readings that were not believed: warnings, and the refusal to answer from them."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tbmjax.errors import InputError
-from tbmjax.site.quantities import DEVIATIONS
+from tbmjax.site.quantities import family_of, kind_of, unit_factor
 from tbmjax.site.verdicts import Verdict, rows_text
 from tbmjax.text import say
 
@@ -24,6 +25,7 @@ class Finding(NamedTuple):
 
 
 def findings(log: "Log", quantities: list[str]) -> list[Finding]:
+    """Each kind of fault in each of the `quantities` that the `log` has. An empty cell is no fault."""
     verdicts = log.verdicts
     if log.stream is not None:
         verdicts = log.stream.verdicts[log.stream.course["ring_row"].isin(log.data.index)]
@@ -38,25 +40,88 @@ def findings(log: "Log", quantities: list[str]) -> list[Finding]:
     return found
 
 
+class Fault(NamedTuple):
+    """What is wrong with some `quantities` in the same data `rows` of a `file`, as a clause: the `cause`."""
+
+    quantities: list[str]
+    cause: str
+    file: str
+    rows: np.ndarray
+
+
+def _out_of_range(quantity: str, values: np.ndarray) -> np.ndarray:
+    """Which `values`, in the unit inside, no machine has."""
+    kind = kind_of(quantity)
+    if kind is None or kind.possible is None:
+        return np.zeros(np.shape(values), bool)
+    low, high = np.multiply(kind.possible, unit_factor(quantity, kind.unit) or 1.0)
+    return (values < low) | (values > high)
+
+
+def _cause(quantity: str, verdict: Verdict, out_of_range: bool) -> str:
+    """The verdict as a clause. Several checks find a reading impossible, and each has its own words."""
+    if verdict is not Verdict.IMPOSSIBLE:
+        return verdict.cause
+    if out_of_range:
+        return say("no machine has such a value")
+    if family_of(quantity) in {"gap", "gap_before"}:
+        return say("it is out of all proportion to the earlier gaps")
+    return say("it leaps far from the readings before it")
+
+
+def faults(log: "Log", quantities: list[str]) -> list[Fault]:
+    """The `findings` by their cause. Sensors that fail in the same way in the very same rows share one."""
+    raw = (log if log.stream is None else log.stream).raw
+    found: dict[tuple[str, str, bytes], Fault] = {}
+    for quantity, verdict, file, rows in findings(log, quantities):
+        beyond = log.source_of(quantity)[1][raw.index[_out_of_range(quantity, raw[quantity].to_numpy())]]
+        is_beyond = np.isin(rows, beyond) & (verdict is Verdict.IMPOSSIBLE)
+        for out_of_range in np.unique(is_beyond):
+            cause = _cause(quantity, verdict, out_of_range)
+            own_rows = np.unique(rows[is_beyond == out_of_range])
+            fault = found.setdefault((cause, file, own_rows.tobytes()), Fault([], cause, file, own_rows))
+            fault.quantities.append(quantity)
+    return list(found.values())
+
+
+def _described(log: "Log", fault: Fault) -> dict[str, Any]:
+    """What the sentences about a `fault` are filled in with."""
+    rows = rows_text(fault.rows)
+    if len(fault.rows) == 1:
+        place = say("row {row}", row=rows)
+    else:
+        place = say("rows {rows} ({count} in all)", rows=rows, count=len(fault.rows))
+    if log.sources:
+        place = say("{place} of {file}", place=place, file=fault.file)
+    return {"names": ", ".join(fault.quantities), "place": place, "cause": fault.cause}
+
+
 def warnings(log: "Log", quantities: list[str]) -> list[str]:
-    """A sentence for each fault. The deviations share one, and so do sensors that fail in the same rows."""
-    faults: dict[tuple[Verdict, str, bytes], list[Finding]] = {}
-    for fault in findings(log, quantities):
-        rows = b"" if fault.quantity in DEVIATIONS else fault.rows.tobytes()
-        faults.setdefault((fault.verdict, fault.file, rows), []).append(fault)
+    """A sentence for each of the `faults` of the `quantities`."""
     found = []
-    for (verdict, file, _), shared in faults.items():
-        names = [fault.quantity for fault in shared]
-        all_rows = np.unique(np.concatenate([fault.rows for fault in shared]))
-        text = rows_text(all_rows)
-        count = len(all_rows)
-        place = f"{text} ({file})" if log.sources else text
-        values = {"names": ", ".join(names), "rows": place, "count": count, "cause": verdict.cause}
-        if names == ["ring"]:
-            found.append(say("The ring number was mended in rows {rows} ({count} in all): {cause}.", **values))
+    for fault in faults(log, quantities):
+        if fault.quantities == ["ring"]:
+            found.append(say("The ring number was mended in {place}: {cause}.", **_described(log, fault)))
         else:
-            found.append(say("Not believed: {names} in rows {rows} ({count} in all): {cause}.", **values))
+            found.append(say("Not believed: {names} in {place}: {cause}.", **_described(log, fault)))
     return found
+
+
+def earlier_warnings(log: "Log", quantities: list[str]) -> list[str]:
+    """For rows that an answer no longer rests on: one warning with a clause for each cause, or none without a fault."""
+    by_cause: dict[tuple[str, str], list[Fault]] = {}
+    for fault in faults(log, quantities):
+        by_cause.setdefault((fault.cause, fault.file), []).append(fault)
+    clauses = []
+    for (cause, file), alike in by_cause.items():
+        names = list(dict.fromkeys(name for fault in alike for name in fault.quantities))
+        latest = Fault(names, cause, file, np.array([max(fault.rows.max() for fault in alike)]))
+        count = sum(len(fault.rows) * len(fault.quantities) for fault in alike)
+        clauses.append(say("{count} of {names}, last in {place} ({cause})", count=count, **_described(log, latest)))
+    if not clauses:
+        return []
+    joined = reduce(lambda first, rest: say("{first}; {rest}", first=first, rest=rest), clauses)
+    return [say("Earlier readings were not believed: {faults}. `tbmjax inspect` lists them.", faults=joined)]
 
 
 def _onset(log: "Log", quantity: str, verdict: Verdict, places: np.ndarray, first: int) -> int:
@@ -86,15 +151,24 @@ def refusal(log: "Log", quantity: str, within: int) -> InputError | None:
     ends = sorted([_onset(log, quantity, verdict, places, first), log.data.index[places[-1]]])
     rows = source_rows[(source_rows.index >= ends[0]) & (source_rows.index <= ends[1])].dropna()
     if rows.empty:
-        where = "after its last row"
+        where = say("after its last row")
     elif len(rows) == 1:
-        where = f"row {rows.min():.0f}"
+        where = say("row {row}", row=int(rows.min()))
     else:
-        where = f"rows {rows.min():.0f}-{rows.max():.0f}"
+        where = say("rows {first}-{last}", first=int(rows.min()), last=int(rows.max()))
     column = log.columns[quantity]
-    value = log.as_logged(quantity, log.raw[quantity].iloc[places[-1]])
-    last = "" if np.isnan(value) else f" (last {value + 0.0:.6g} {column.unit}".rstrip() + ")"
-    return InputError(
-        f"{file}, {where}, column {column.header!r}: the answer needs {quantity}, but {verdict.cause}{last}. "
-        f"{verdict.remedy}."
+    last = log.raw[quantity].to_numpy()[places[-1]]
+    cause = _cause(quantity, verdict, bool(_out_of_range(quantity, last)))
+    if not np.isnan(last):
+        reading = f"{log.as_logged(quantity, last) + 0.0:.6g} {column.unit}".rstrip()
+        cause = say("{cause} (last {reading})", cause=cause, reading=reading)
+    message = say(
+        "{file}, {where}, column {header!r}: the answer needs {quantity}, but {cause}. {remedy}.",
+        file=file,
+        where=where,
+        header=column.header,
+        quantity=quantity,
+        cause=cause,
+        remedy=verdict.remedy,
     )
+    return InputError(message)

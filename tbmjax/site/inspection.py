@@ -11,7 +11,7 @@ import pandas as pd
 from tbmjax.errors import InputError
 from tbmjax.files import write_files
 from tbmjax.results import Result, about
-from tbmjax.site import resample, survey
+from tbmjax.site import doubts, resample, survey
 from tbmjax.site.drafting import project_text
 from tbmjax.site.guesses import unknown_columns
 from tbmjax.site.log import DATES, Log
@@ -81,9 +81,9 @@ class Inspection(Result):
     def shown_tables(self) -> list[pd.DataFrame]:
         """The quantities, the readings that were not believed, and the unknown columns with any guesses first."""
         findings = [
-            {key: found[key] for key in ("quantity", "verdict")}
-            | {"count": len(found["rows"]), "rows": rows_text(np.array(found["rows"]))}
-            for found in self.findings
+            {"not believed": quantity, "because": fault.cause, "count": len(fault.rows), "rows": rows_text(fault.rows)}
+            for fault in doubts.faults(self.log, list(self.log.columns))
+            for quantity in fault.quantities
         ]
         unknown = [
             {"unknown column": found["column"], "low": found["low"], "high": found["high"]}
@@ -93,6 +93,7 @@ class Inspection(Result):
         return [self.main_table(), *(pd.DataFrame(rows) for rows in (findings, unknown) if rows)]
 
     def write_project(self, path: str | Path) -> None:
+        """Write `project_text` to a new file, or raise an `InputError` if the `path` is taken."""
         if Path(path).exists():
             raise InputError(f"{path} exists already. Choose another name for the project file.")
         write_files({Path(path): self.project_text().encode()})
@@ -110,7 +111,9 @@ def _time_gaps(log: Log) -> dict[str, float]:
 
 
 def _jobs(log: Log) -> dict[str, dict[str, Any]]:
-    gaps, pressures = log.family("gap"), log.family("jack_pressure")
+    """As in `Inspection.jobs`."""
+    gaps = log.family("gap")
+    pressures = log.family("jack_pressure")
     needs = {
         "posture": [*DEVIATIONS, *(pressures or ["jack_pressure_A"])],
         "clearance": gaps if len(gaps) >= 3 else ["gap_0", "gap_90", "gap_180", "gap_270"],
@@ -119,7 +122,9 @@ def _jobs(log: Log) -> dict[str, dict[str, Any]]:
     }
     jobs = {}
     for job, quantities in needs.items():
-        lacking = [name for name in quantities if name not in log] + [NO_ORDER] * (NO_ORDER in log.faulty)
+        lacking = [name for name in quantities if name not in log]
+        if NO_ORDER in log.faulty:
+            lacking.append(NO_ORDER)
         jobs[job] = {"ready": not lacking, "needs": lacking}
     return jobs
 
@@ -153,6 +158,12 @@ def inspect(source: Source | Sequence[Source], project: Any = None) -> Inspectio
     Args:
         source: What `read_log` takes.
         project: A project file, a `Project` or the same as a dictionary.
+
+    Returns:
+        What the log holds, in its own units.
+
+    Raises:
+        InputError: If a file holds no table, mixes several bores, or cannot be joined to the others.
     """
     log = read_log(source, project, others=True, strict=False)
     channels = pd.concat([log.raw.rename(columns=lambda name: log.columns[name].header), log.others], axis=1)
@@ -166,7 +177,8 @@ def inspect(source: Source | Sequence[Source], project: Any = None) -> Inspectio
     rings = None
     try:
         rings = resample.ring_numbers(log)
-        warnings += axis.warnings if (axis := survey.axis_of(log.project)) else []
+        if axis := survey.axis_of(log.project):
+            warnings += axis.warnings
         survey.geology_of(log.project)
     except InputError as error:
         warnings.append(str(error))

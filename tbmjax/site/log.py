@@ -16,6 +16,7 @@ from tbmjax.site.project import Project
 from tbmjax.site.quantities import family_of
 from tbmjax.site.screening import screen
 from tbmjax.site.verdicts import Verdict
+from tbmjax.text import say
 
 DATES = (1e8, 4e9)  # seconds since 1970 that are a date, and not the time since a start
 
@@ -68,10 +69,13 @@ class Log:
 
     def __getitem__(self, quantity: str) -> np.ndarray:
         if quantity not in self:
-            missing = f"it has no column for {quantity}. Name one under [columns] in a project file"
+            missing = say(
+                "it has no column for {keyword}. Name one under [columns] in a project file", keyword=quantity
+            )
             cause = self.faulty.get(quantity) or self.absent.get(quantity) or missing
             place = ", " if cause.startswith(("row", "column")) else ": "
-            raise InputError(f"{self.name}{place}{cause}{'' if cause[-1] in '.?' else '.'}")
+            end = "" if cause[-1] in ".?" else "."
+            raise InputError(say("{file}{mark}{cause}{end}", file=self.name, mark=place, cause=cause, end=end))
         return self.data[quantity].to_numpy()
 
     def table(self, quantities: Sequence[str]) -> np.ndarray:

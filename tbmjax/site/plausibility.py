@@ -6,6 +6,7 @@ import pandas as pd
 from tbmjax.site.log import Log
 from tbmjax.site.quantities import DEVIATIONS, Kind, family_of, kind_of, unit_factor
 from tbmjax.site.verdicts import Verdict
+from tbmjax.text import say
 
 _SAMPLE_ROWS = 5_000
 _FEWEST = 5  # readings that show a column's largest values
@@ -93,6 +94,19 @@ def _suggestion(log: Log, name: str, lacking: float) -> str:
     return f'unit = "{column.unit}", scale = {10.0 ** round(np.log10(lacking)):g}'
 
 
+def _cause(log: Log, name: str, usual: float, lacking: float) -> str:
+    column = log.columns[name]
+    return say(
+        "column {header!r}: a usual {name} of {size:.3g} {unit} makes no physical sense. Give its true unit in the "
+        "project file, perhaps {keyword}; or add checked = false if it is right",
+        header=column.header,
+        name=name,
+        size=abs(log.as_logged(name, usual)),
+        unit=say("{unit} (an assumed unit)", unit=column.unit) if column.assumed else column.unit,
+        keyword=f'{name} = {{ column = "{column.header}", {_suggestion(log, name, lacking)} }}',
+    )
+
+
 def implausible(log: Log) -> dict[str, str]:
     """For each quantity whose unit cannot be right, the cause and the remedy."""
     sizes = _sample(log)
@@ -100,10 +114,5 @@ def implausible(log: Log) -> dict[str, str]:
     wrong = _by_size(log, sizes, usual)
     wrong |= _by_comparison(log, sizes.drop(columns=list(wrong)), usual)
     return {
-        name: f"column {column.header!r}: a usual {name} of {abs(log.as_logged(name, usual[name])):.3g} {column.unit}"
-        f"{' (an assumed unit)' if column.assumed else ''} makes no physical sense. Give its true unit in the project "
-        f'file, perhaps {name} = {{ column = "{column.header}", {_suggestion(log, name, lacking)} }}; or add '
-        "checked = false if it is right"
-        for name, lacking in wrong.items()
-        if (column := log.columns[name]).checked
+        name: _cause(log, name, usual[name], lacking) for name, lacking in wrong.items() if log.columns[name].checked
     }

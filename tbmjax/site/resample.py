@@ -9,6 +9,7 @@ from tbmjax.errors import InputError
 from tbmjax.site.log import Log
 from tbmjax.site.quantities import DEVIATIONS, family_of
 from tbmjax.site.verdicts import Verdict
+from tbmjax.text import say
 
 USUAL_RING_WIDTH = 1.5  # m, where nothing else tells rings apart
 _AT_RING_END = {*DEVIATIONS, "ring", "time", "chainage", "distance", "pitch", "roll", "stroke"}
@@ -90,7 +91,15 @@ def by_ring(log: Log, at_least: int = 1) -> Log:
     found = log if is_by_ring(log) else _ring_rows(log)
     if (count := int(found.advancing.sum())) < at_least:
         unit = "rows" if found is log else "rings"
-        raise InputError(f"{log.name} has {count} {unit} of advance: too few. Use a log with at least {at_least}.")
+        raise InputError(
+            say(
+                "{file} has {count} {unit} of advance: too few. Use a log with at least {least}.",
+                file=log.name,
+                count=count,
+                unit=unit,
+                least=at_least,
+            )
+        )
     return found
 
 

@@ -39,10 +39,10 @@ class Verdict(IntEnum):
     @property
     def remedy(self) -> str:
         if self is Verdict.OTHER_UNIT:
-            return "Convert the column to one unit"
+            return say("Convert the column to one unit")
         if self in {Verdict.IMPOSSIBLE, Verdict.CONTRADICTED}:
-            return "Check the sensor, or correct the cell"
-        return "Check the sensor, or enter a reading"
+            return say("Check the sensor, or correct the cell")
+        return say("Check the sensor, or enter a reading")
 
 
 def runs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

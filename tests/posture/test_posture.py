@@ -95,7 +95,7 @@ def test_both_plans_of_advice_are_what_predict_says(log, model):
     advice = model.advise(log)
     assert not advice.keeps_pressures
     rms = np.sqrt((advice.expected.set_index("plan")[list(DEVIATIONS)] ** 2).mean(axis=1).groupby("plan").mean())
-    assert f"{rms['advised']:.0f} mm off the line (RMS), against {rms['held']:.0f} mm" in advice.answer
+    assert f"{rms['advised']:.0f} mm off the line, against {rms['held']:.0f} mm" in advice.answer
     for name, settings, tolerance in (("held", "held", 0), ("advised", advice.planned_settings, 1e-3)):
         expected = advice.expected.query("plan == @name and horizon <= 5")
         said = model.predict(log, settings).table
@@ -123,7 +123,7 @@ def test_a_head_off_to_the_right_is_steered_left_at_the_same_thrust_within_the_l
     assert sideways(right.settings) > sideways(right.current) > sideways(left.settings)
     assert sum(right.settings.values()) == pytest.approx(sum(right.current.values()))
     assert all(abs(right.settings[name] - right.current[name]) <= 40 + 1e-4 for name in right.settings)
-    assert "At ring 300 the head is" in right.warnings[0] and "mm left, beyond the limit" in left.warnings[0]
+    assert "At ring 300 the head reads" in right.warnings[0] and "mm left, beyond the limit" in left.warnings[0]
 
 
 def test_a_limit_that_binds_is_a_warning(table, read):

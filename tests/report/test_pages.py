@@ -26,6 +26,7 @@ def results(drive):
         *(models[job].advise(rings) for job in ("posture", "clearance")),
         *(model.predict(pipes if job == "jacking" else rings) for job, model in models.items()),
         tbmjax.jacking.explain(pipes, models["jacking"]),
+        tbmjax.posture.explain(rings),
         tbmjax.posture.evaluate(rings),
         tbmjax.jacking.design(SOURCE / "examples" / "jacking-paper.toml"),
         tbmjax.anomaly.detect(drive.log("stream.csv")),
@@ -106,6 +107,15 @@ def test_tables_and_axes_have_units_and_plain_words(results, text_of):
     assert "ahead (rings) mean error (mm)" in text_of(report.html(evaluation))
     for result in results:
         assert not re.search(r"\b(mae|rmse|horizon|[a-z]+_[a-z_]+)\b", text_of(report.html(result), "<th.*?</th>"))
+
+
+def test_neither_a_page_nor_the_terminal_has_our_jargon(results, text_of, capsys):
+    jargon = r"\b(prior|RMS|vaf|a20|mae|rmse|horizon|[a-z]+_[a-z_A-Z0-9]+)\b"
+    for result in results:
+        terminal.show(result)
+        assert not re.findall(jargon, capsys.readouterr().out), type(result)
+        if not isinstance(result, Design):  # Its steps quote the project's keys and the formulas' symbols.
+            assert not re.findall(jargon, text_of(report.html(result, result))), type(result)
 
 
 def test_the_charts_draw_at_the_width_of_a_phone_with_no_console_error(results, browser, tmp_path):

@@ -145,8 +145,61 @@ def test_an_open_event_is_on_the_sheet_as_detect_words_it(drive, rings, text_of)
     event = tbmjax.anomaly.detect(rings).events.iloc[0]
     then = tbmjax.site.up_to_ring(rings, int(event.start_ring) + 1)
     found = sheet.make(then)
-    assert tbmjax.anomaly.detect(then).events.sentence.iloc[-1] in text_of(report.html(found), "<section.*</section>")
-    assert any(f"since ring {event.start_ring}" in warning for warning in found.warnings)
+    sentence = report.language.translate(tbmjax.anomaly.detect(then).events.sentence.iloc[-1], "en")
+    assert sentence in text_of(report.html(found), "<section.*</section>")
+    assert any(f"since ring {event.onset_ring}" in warning for warning in found.warnings)
+
+
+def test_a_log_without_ring_numbers_is_given_none(drive, rings, text_of):
+    event = tbmjax.anomaly.detect(rings).events.iloc[0]
+    last = int(event.start_ring) + 1
+    table = drive.tables["rings.csv"].query(f"ring <= {last}").drop(columns="ring")
+    project = rings.project.model_dump()
+    project["columns"].pop("ring", None)
+    shown = text_of(report.html(sheet.make(tbmjax.read_log(table, project))))
+    assert "Build the next ring" in shown and not re.search(r"[Rr]ing \+?\d+(?!\d| before the last)", shown)
+    assert f"unusual since the ring {last - event.onset_ring} before the last" in shown
+
+
+@pytest.mark.parametrize(("end", "slip"), [("head", 22.0), ("tail", 14.0), ("head", 900.0), ("tail", np.nan)])
+def test_a_reading_that_the_advice_doubts_is_in_doubt_on_its_tile(text_of, end, slip):
+    table = POSTURE_ONLY.copy()
+    table.loc[59, f"{end}_vertical"] += slip
+    found = sheet_of(table)
+    for page in (report.html(found), report.html(found.advice)):
+        tiles = re.findall('<p class="tile.*?</p>', page, re.DOTALL)
+        doubted, sound = tiles if end == "head" else tiles[::-1]
+        assert "in doubt" in doubted and "tile within" not in doubted and "doubt" not in sound
+
+
+def test_a_gap_that_was_not_read_is_in_doubt_on_its_tile(text_of):
+    found = sheet_of(TABLE.assign(gap_0=TABLE.gap_0.mask(TABLE.index == 59)))
+    assert re.fullmatch("[^?]* Smallest gap .* in doubt.*", text_of(report.html(found), '<div class="tiles">.*?</div>'))
+
+
+def test_a_refusal_is_chinese_too_but_for_what_is_to_be_typed(sheets, text_of):
+    refused = [
+        sheets["no places"],
+        sheet_of(TABLE[:8]),
+        sheet_of(TABLE.assign(key_position=TABLE.key_position.mask(TABLE.index == 59))),
+        sheet_of(POSTURE_ONLY.assign(jack_pressure_A=TABLE.jack_pressure_A.mask(TABLE.index == 59, 5000))),
+    ]
+    typed = {
+        "east",
+        "csv",
+        "machine",
+        "jack_groups",
+        "jack_pressure_A",
+        "key_position",
+        "bar",
+        "deg",
+        "min",
+        "rpm",
+        "rev",
+    }
+    for found in refused:
+        page = report.html(replace(found, name="五号线"), language="zh")
+        assert found.warnings and set(re.findall("[A-Za-z_]{3,}", text_of(page))) <= typed
 
 
 def test_a_users_text_stays_text(sheets):
@@ -157,7 +210,15 @@ def test_a_users_text_stays_text(sheets):
 def test_a_chinese_sheet_has_no_english(sheets, text_of):
     for name in ("keys", "posture", "tight", "gaps only", "jacking"):
         page = report.html(replace(sheets[name], name="五号线", log_name="记录"), language="zh")
-        assert set(re.findall("[A-Za-z_]{3,}", text_of(page))) <= {"bar", "deg", "min", "rpm", "rev", "inspect"}, name
+        assert set(re.findall("[A-Za-z_]{3,}", text_of(page))) <= {
+            "bar",
+            "deg",
+            "min",
+            "rpm",
+            "rev",
+            "inspect",
+            "tbmjax",
+        }, name
 
 
 def test_advise_writes_the_sheet_of_all_jobs_and_its_own_json(run, tmp_path, text_of):

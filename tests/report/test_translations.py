@@ -35,6 +35,12 @@ def test_an_update_keeps_translations_adds_new_sentences_and_drops_unused_ones()
     assert "Never said" not in after
 
 
+def test_a_quantity_is_put_in_words_but_a_header_stays_as_it_is_typed():
+    sentence = say("Cells without a reading in {header}: {count}.", header="head_vertical", count=2)
+    assert all("head_vertical" in translate(sentence, language) for language in LANGUAGES)
+    assert translate(say("{names}", names="head_vertical, cutter_wear"), "en") == "head vertical, cutter wear"
+
+
 def test_values_are_filled_in_and_a_users_own_text_stays():
     assert translate(say("Nothing unusual was found in {rings} rings.", rings=12), "zh") == "12 环中未发现异常。"
     assert [translate(text, "zh") for text in ("Line 3 {east}", "")] == ["Line 3 {east}", ""]

@@ -192,6 +192,41 @@ def test_a_log_without_new_rows_is_stale_even_if_it_is_written_again_or_the_watc
         assert restarted.poll().status == "stale"
 
 
+@pytest.mark.parametrize("columns", [".", "^(?!ring)"], ids=["numbered", "unnumbered"])
+def test_a_restart_knows_a_stale_log_that_was_only_exported_again(path, tmp_path, columns):
+    table = pd.read_csv(MODELS / "rings.csv").filter(regex=columns)
+
+    def status_after_a_restart(rings, hours_ago=0):
+        table[:rings].to_csv(path, index=False)
+        os.utime(path, (0, time.time() - 3600 * hours_ago))
+        with sheet.Watcher(path, memory=tmp_path / "out" / "memory") as restarted:
+            return restarted.poll().status
+
+    assert status_after_a_restart(10, hours_ago=4) == "stale"
+    assert status_after_a_restart(10) == "stale"
+    assert status_after_a_restart(11) == "current"
+    (tmp_path / "out" / "memory").write_text("{")
+    assert status_after_a_restart(11) == "current"
+
+
+def test_neither_a_corrected_cell_nor_an_older_export_makes_a_stale_log_current(watcher, path):
+    later = time.time() + 4 * 3600
+    table = pd.read_csv(path)
+    table.round(1).to_csv(path, index=False)
+    watcher.poll(later)
+    assert watcher.poll(later + 2).status == "stale"
+    table[:40].to_csv(path, index=False)
+    assert (watcher.poll(later + 3) or watcher.poll(later + 5)).status == "stale"
+
+
+@pytest.mark.parametrize(("hours_ago", "status"), [(12, "current"), (72, "stale")], ids=["time zone", "old"])
+def test_a_first_start_goes_by_the_logs_own_dates_if_they_are_clearly_old(path, hours_ago, status):
+    times = pd.date_range(end=pd.Timestamp.now() - pd.Timedelta(hours=hours_ago), periods=10, freq="2h").round("s")
+    pd.read_csv(path)[:10].assign(time=times).to_csv(path, index=False)
+    with sheet.Watcher(path) as watcher:
+        assert watcher.poll().status == status
+
+
 def test_a_folder_and_a_changed_project_are_followed(tmp_path):
     folder, project = tmp_path / "rings", tmp_path / "project.toml"
     folder.mkdir()

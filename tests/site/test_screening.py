@@ -95,7 +95,7 @@ def test_one_slipped_decimal_point_costs_that_reading_alone(seed, quantity, row)
     table.loc[row, quantity] = 10 * max(table.loc[row, quantity], 15 * (quantity in DEVIATIONS))
     log = tbmjax.read_log(table)
     assert list(marked(log).values()) == [[row]]
-    assert f"{quantity} in rows {row} " in log.doubts([quantity])[0]
+    assert f"{quantity} in row {row}:" in log.doubts([quantity])[0]
     assert log.logged([quantity]).iloc[row, 0] == pytest.approx(table.loc[row, quantity])
     log.require([quantity])
 

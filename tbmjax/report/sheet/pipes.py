@@ -30,8 +30,15 @@ def _at(distance: float) -> str:
     return say("at {distance:.0f} m", distance=distance)
 
 
+def _state(*, beyond: bool, near: bool) -> State:
+    if beyond:
+        return "beyond"
+    return "near" if near else "within"
+
+
 def _tiles(forecast: JackingForecast) -> list[Tile]:
-    last = forecast.history[forecast.history.kind != "unloaded"].dropna(subset="force").iloc[-1]
+    """The force now is the last that the forecast took in, and its tile says where that was."""
+    last = forecast.history[forecast.history.kind.isin(["loaded", "station"])].iloc[-1]
     end = forecast.outlook.iloc[-1]
     now = [_kilonewtons(last.force), _at(last.distance)]
     ahead = [_kilonewtons(end.predicted), _at(end.distance)]
@@ -42,8 +49,8 @@ def _tiles(forecast: JackingForecast) -> list[Tile]:
         return [Tile(say("Force now"), None, unjudged, now, ""), Tile(title, None, unjudged, ahead, "")]
     verdicts = {"within": say("within the limit"), "near": say("near the limit"), "beyond": say("beyond the limit")}
     limit_text = say("limit {limit:,.0f} kN", limit=limit)
-    present: State = "beyond" if last.force >= limit else "near" if last.force >= NEAR * limit else "within"
-    coming: State = "beyond" if end.predicted >= limit else "near" if end.upper >= limit else "within"
+    present = _state(beyond=last.force >= limit, near=last.force >= NEAR * limit)
+    coming = _state(beyond=end.predicted >= limit, near=end.upper >= limit)
     return [
         Tile(say("Force now"), present, verdicts[present], now, limit_text),
         Tile(title, coming, verdicts[coming], ahead, limit_text),

@@ -12,19 +12,25 @@ from tbmjax.report.sheet.section import Section
 from tbmjax.sheet.results import RingSheet, ShieldAdvice
 from tbmjax.shield.directions import offset
 from tbmjax.shield.results import OUTLOOK_RINGS, Standing, dialled
+from tbmjax.shield.wording import doubted_signals, ring_words
 from tbmjax.text import say
 
 
 def content(sheet: RingSheet, standing: Standing) -> Content:
     """The pieces of a `sheet` that has a `standing`."""
     outlooks = outlooks_of(sheet, standing)
+    doubted = doubted_signals(sheet.warnings)
     found = Content()
     if len(standing.deviations):
         expected = next(iter(outlooks.values()), None)
-        found.tiles.extend(tiles.deviation_tile(end, standing, expected) for end in ("head", "tail"))
+        for end in ("head", "tail"):
+            tile = tiles.deviation_tile(end, standing, expected)
+            is_unread = standing.deviations.filter(like=end).iloc[-1].isna().any()
+            found.tiles.append(tiles.in_doubt(tile) if end in doubted or is_unread else tile)
         found.below.extend(paths.path_panel(axis, standing, outlooks, sheet.next_ring is not None) for axis in (0, 1))
     if sheet.gaps:
-        found.tiles.append(tiles.gap_tile(standing, sheet.gaps))
+        tile = tiles.gap_tile(standing, sheet.gaps)
+        found.tiles.append(tiles.in_doubt(tile) if "gap" in doubted else tile)
     if sheet.advice or sheet.gaps:
         found.first.append(_section_panel(sheet, standing))
     found.first.append(_outlook_panel(sheet, outlooks))
@@ -33,12 +39,6 @@ def content(sheet: RingSheet, standing: Standing) -> Content:
     if sheet.advice:
         found.below.append(paths.trade_off_panel(sheet.advice))
     return found
-
-
-def _ring_ahead(sheet: RingSheet, rings: int) -> str:
-    if sheet.next_ring is None:
-        return say("ring +{count}", count=rings)
-    return say("ring {number}", number=sheet.next_ring + rings - 1)
 
 
 def _tightest(gaps: ClearanceForecast) -> pd.Series:
@@ -99,19 +99,21 @@ def _outlook_panel(sheet: RingSheet, outlooks: dict[str, Outlook]) -> Panel:
                 rows.append(["" if axis else title, *cells])
     if isinstance(sheet.advice, PostureAdvice):
         title = say("{count} rings", count=outlooks["held"].rings)
-        rows.append([title, *(say("{size:.0f} mm off (RMS)", size=outlook.rms) for outlook in outlooks.values())])
+        rows.append([title, *(say("typically {size:.0f} mm off", size=outlook.rms) for outlook in outlooks.values())])
     if sheet.gaps:
         tightest = _tightest(sheet.gaps)
         gap = say(
             "{gap_mm:.0f} mm ({lower_mm:.0f} to {upper_mm:.0f}) at {ring}, {degrees:.0f}°; {chance_under_limit:.0%} "
             "chance under the limit",
-            ring=_ring_ahead(sheet, int(tightest.horizon)),
+            ring=ring_words(sheet.next_ring, int(tightest.horizon)),
             **tightest.to_dict(),
         )
         rows.append([say("Gap"), gap])
     head = ["", *(titles[plan] for plan in outlooks)] if outlooks else ["", say("The tightest of three rings")]
     title = say("Ahead, with 90% ranges")
-    if outlooks:
-        ring = _ring_ahead(sheet, OUTLOOK_RINGS)
+    if outlooks and sheet.next_ring is None:
+        title = say("In {count} rings, with 90% ranges", count=OUTLOOK_RINGS)
+    elif outlooks:
+        ring = ring_words(sheet.next_ring, OUTLOOK_RINGS)
         title = say("In {count} rings, at {ring}, with 90% ranges", count=OUTLOOK_RINGS, ring=ring)
     return Panel("outlook", title, Grid(head, rows))

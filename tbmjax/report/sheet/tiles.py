@@ -13,6 +13,16 @@ NEAR = 0.8  # share of a limit from which a quantity is near it
 _NEAR_GAP = 5.0  # mm above its limit within which a gap is near it: about two rings' usual change
 
 
+def in_doubt(tile: Tile) -> Tile:
+    """The `tile` of a reading that the answer does not rest on. It is never green, and it hides no passed limit."""
+    if not tile.figures:
+        return tile
+    figures = [say("{figure}?", figure=figure) for figure in tile.figures]
+    if tile.state in {"near", "beyond"}:
+        return tile._replace(state="near", verdict=say("in doubt: {verdict}", verdict=tile.verdict), figures=figures)
+    return tile._replace(state=None, verdict=say("reading in doubt"), figures=figures)
+
+
 def deviation_tile(end: str, standing: Standing, outlook: Outlook | None) -> Tile:
     """The "head" or the "tail" at its last believed reading. It is amber too if the `outlook` passes the limit."""
     names = [f"{end}_horizontal", f"{end}_vertical"]

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 
-MODELS = Path(__file__).parent / "models" / "format-1"
+from tbmjax.cli.commands import app
+
+MODELS = Path(__file__).parents[1] / "models" / "format-1"
 RINGS, PROJECT = MODELS / "rings.csv", ("--project", MODELS / "project.toml")
 
 
@@ -45,6 +48,26 @@ def test_the_json_has_warnings_and_the_next_ring(run, command):
     printed = json.loads(run(*command, RINGS, *PROJECT, "--json").stdout)
     assert isinstance(printed["warnings"], list)
     assert printed["next_ring"] == table.ring.iloc[-1] + 1
+
+
+def test_every_command_with_a_result_has_json():
+    def lacking(command, name=""):
+        if hasattr(command, "commands"):
+            return {found for part, one in command.commands.items() for found in lacking(one, part)}
+        return set() if any("--json" in option.opts for option in command.params) else {name}
+
+    assert lacking(typer.main.get_command(app)) == {"fit", "watch", "examples"}
+
+
+@pytest.mark.parametrize(("command", "key"), [("evaluate", "scores"), ("explain", "ranking")])
+def test_the_json_is_all_that_is_printed_and_equals_the_file(run, tmp_path, command, key):
+    printed = json.loads(run("jacking", command, MODELS / "drive.csv", *PROJECT, "--json", "--out", tmp_path).stdout)
+    assert printed[key] and printed == json.loads((tmp_path / "metrics.json").read_text("utf-8"))
+
+
+def test_inspect_names_the_columns_that_never_change(run, tmp_path):
+    pd.read_csv(RINGS).assign(valve=3).to_csv(tmp_path / "log.csv", index=False)
+    assert "one value throughout, or none: 1 (valve)" in run("inspect", tmp_path / "log.csv").stdout
 
 
 def test_evaluate_writes_the_contracted_files(run, tmp_path):

@@ -1,0 +1,74 @@
+"""A ring's name, and the warnings of readings in doubt. Reports import this file, so it loads no JAX."""
+
+from collections.abc import Collection, Iterable
+
+from tbmjax.text import Message, listed, say
+
+
+def ring_words(next_ring: int | None, ahead: int) -> str:
+    """A ring by its number, or in a log without numbers by its place, such as "the next ring".
+
+    Args:
+        next_ring: The number of the ring after the log's last; None if the log has no ring numbers.
+        ahead: 0 for the log's last ring, 1 for the next, and -1 for the one before the last.
+    """
+    if next_ring is not None:
+        return say("ring {number}", number=next_ring + ahead - 1)
+    named = {
+        -1: say("the ring before the last"),
+        0: say("the last ring"),
+        1: say("the next ring"),
+        2: say("the second ring ahead"),
+        3: say("the third ring ahead"),
+        4: say("the fourth ring ahead"),
+        5: say("the fifth ring ahead"),
+    }
+    if ahead in named:
+        return named[ahead]
+    if ahead < 0:
+        return say("the ring {count} before the last", count=-ahead)
+    return say("the ring {count} after the last", count=ahead)
+
+
+class Doubt(Message):
+    """A warning that an answer does not rest on the last ring's reading of some `signals`, such as "head" or "gap".
+
+    Whatever shows such a reading finds out from the warning itself, so the two cannot disagree.
+    """
+
+    signals: frozenset[str]
+
+
+def _doubt(warning: str, signals: Iterable[str]) -> Doubt:
+    doubt = Doubt(warning)
+    vars(doubt).update(vars(warning), signals=frozenset(signals))
+    return doubt
+
+
+def leap_warning(signals: Collection[str], millimetres: float) -> Doubt:
+    """That the last readings of some of the twin's `signals` leapt, the furthest by so many `millimetres`."""
+    words = {
+        "head": say("the head"),
+        "tail": say("the tail"),
+        "gap": say("the gaps"),
+        "gap_before": say("the gaps before erection"),
+        "stroke": say("the strokes"),
+    }
+    warning = say(
+        "The last reading of {names} leapt by about {leap:.0f} mm more than expected, as at a survey or by a slip. "
+        "Advice leaves that out until the next ring confirms it.",
+        names=listed([words[name] for name in signals]),
+        leap=millimetres,
+    )
+    return _doubt(warning, signals)
+
+
+def unread_warning(quantities: Iterable[str]) -> Doubt:
+    """That the last ring has no sound reading of some `quantities`, such as head_vertical or gap_90."""
+    warning = say("The last ring lacks a sound reading, so the answer rests on the rings before it.")
+    return _doubt(warning, (name.partition("_")[0] for name in quantities))
+
+
+def doubted_signals(warnings: Iterable[str]) -> set[str]:
+    """The signals whose last reading one of the `warnings` doubts."""
+    return {name for warning in warnings if isinstance(warning, Doubt) for name in warning.signals}
