@@ -8,6 +8,7 @@ import resource
 import statistics
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,20 +30,29 @@ def lengthened(table, rings):
     return long.assign(ring=np.arange(1, rings + 1), chainage=np.arange(1, rings + 1) * table.chainage.diff().median())
 
 
-def ring_seconds(watcher, path, table, clock):
-    """The median time for each of the last rings of a `table`, as they are added to the log at `path`."""
+def add_rings(path, lines, rings):
+    """Add some `rings` of a log's `lines` to the file at `path`, or as a file each to the folder there."""
+    for ring in rings:
+        file = path / f"{ring}.csv" if path.is_dir() else path
+        header = "" if file.exists() else lines[0]
+        with file.open("a") as stream:
+            stream.write(header + lines[ring])
+
+
+def ring_seconds(path, table, clock):
+    """The median time for each of the last rings of a `table`, as they are added to a new log at `path`."""
     lines = table.to_csv(index=False).splitlines(keepends=True)
-    path.write_text("".join(lines[:-NEW_RINGS]))
-    watcher.poll()
+    add_rings(path, lines, range(1, len(lines) - NEW_RINGS))
     seconds = []
-    for line in lines[-NEW_RINGS:]:
-        with path.open("a") as file:
-            file.write(line)
-        start = clock()
-        sheet = watcher.poll()
-        tbmjax.report.write(path.parent / "out", sheet, live=True)
-        seconds.append(clock() - start)
-        assert sheet.advice is not None, sheet.warnings
+    with tbmjax.sheet.Watcher(path, path.parent / "project.toml") as watcher:
+        watcher.poll()
+        for ring in range(len(lines) - NEW_RINGS, len(lines)):
+            add_rings(path, lines, [ring])
+            start = clock()
+            sheet = watcher.poll()
+            tbmjax.report.write(path.parent / "out", sheet, live=True)
+            seconds.append(clock() - start)
+            assert sheet.advice is not None, sheet.warnings
     return statistics.median(seconds)
 
 
@@ -50,11 +60,14 @@ def main(lengths=LENGTHS, clock=time.process_time):
     drive = tbmjax.simulate.shield(1, rings=640, stream=False)
     table = drive.tables["rings.csv"]
     header("simulated log", "rings", "seconds a ring", "peak memory, MB")
-    for name, columns in (("posture", table.filter(regex="^(?!gap|key)")), ("posture, keys and gaps", table)):
+    cases = {
+        "posture": (table.filter(regex="^(?!gap|key)"), "log.csv"),
+        "posture, keys and gaps": (table, "log.csv"),
+        "the same, a file a ring": (table, "rings"),
+    }
+    for (name, (columns, source)), length in product(cases.items(), lengths):
         with tempfile.TemporaryDirectory() as folder:
             tbmjax.report.write(folder, drive)
-            path = Path(folder) / "log.csv"
-            with tbmjax.sheet.Watcher(path, Path(folder) / "project.toml") as watcher:
-                for length in lengths:
-                    seconds = ring_seconds(watcher, path, lengthened(columns, length), clock)
-                    row(name, length, below(seconds, 1), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+            (Path(folder) / "rings").mkdir()
+            seconds = ring_seconds(Path(folder) / source, lengthened(columns, length), clock)
+        row(name, length, below(seconds, 1), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

@@ -1,7 +1,8 @@
 """The ring sheet: what every job that a log can serve says about the next ring.
 
 `making` asks the jobs. `watching` does so whenever the log changes: it reads through a `mirror` of the site's files,
-follows the log's `freshness`, and keeps a `record` of the advice. The page itself is drawn in `report.sheet`.
+`packing` a folder's many into one, follows the log's `freshness`, and keeps a `record` of the advice.
+The page itself is drawn in `report.sheet`.
 """
 
 from tbmjax._lazy import lazy_exports

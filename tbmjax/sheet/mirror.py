@@ -44,6 +44,7 @@ class Mirror:
         copies: What to read in place of the sources.
         unfinished: The files whose last line has no line end.
         cut_short: Those of them that have only been added to since they did end one. Their last line is half written.
+        changed: The names of the copies that were written or removed. Whoever acts on them clears it.
     """
 
     def __init__(self, sources: Sequence[Path], folder: Path) -> None:
@@ -51,7 +52,9 @@ class Mirror:
         self._stamps: dict[Path, Stamp] = {}
         self.copies = list(self._copy_of.values())
         self.unfinished: set[Path] = set()
+        self.changed: set[str] = set()
         self._ending_lines: set[Path] = set()
+        self._waiting: set[Path] = set()  # for the rest of a last line, which the copy lacks meanwhile
 
     @property
     def cut_short(self) -> set[Path]:
@@ -61,14 +64,23 @@ class Mirror:
         return self._copy_of.get(path) or self._copy_of[path.parent] / path.name
 
     def update(self, stamps: dict[Path, Stamp], *, only_whole_lines: bool) -> None:
-        """Bring the copies in line with the files that have these `stamps`. Raises an `OSError` if one is locked."""
+        """Bring the copies in line with the files that have these `stamps`.
+
+        Args:
+            stamps: From `stamps_of`.
+            only_whole_lines: Whether a file that has changed is still to be copied only up to its last line end.
+
+        Raises:
+            OSError: If a file is locked.
+        """
         for path in self._stamps.keys() - stamps.keys():
             self._place(path).unlink()
+            self.changed.add(path.name)
             self.unfinished.discard(path)
             self._ending_lines.discard(path)
             del self._stamps[path]
         for path, stamp in stamps.items():
-            if self._stamps.get(path) == stamp and path not in self.unfinished:
+            if self._stamps.get(path) == stamp and (only_whole_lines or path not in self._waiting):
                 continue
             content = path.read_bytes()
             finished = content if path.suffix.lower() in _NOT_TEXT else whole_lines(content)
@@ -79,9 +91,13 @@ class Mirror:
             elif path in self._ending_lines and not content.startswith(copy.read_bytes()):
                 self._ending_lines.discard(path)  # another program has saved over it
             copy.write_bytes(finished if only_whole_lines or path in self._ending_lines else content)
+            self.changed.add(path.name)
             self.unfinished.discard(path)
+            self._waiting.discard(path)
             if len(finished) < len(content):
                 self.unfinished.add(path)
+                if only_whole_lines:
+                    self._waiting.add(path)
             self._stamps[path] = stamp
 
     def with_real_paths(self, message: str) -> str:

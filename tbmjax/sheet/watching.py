@@ -12,6 +12,7 @@ from tbmjax.errors import InputError, SolveError
 from tbmjax.sheet.freshness import Freshness
 from tbmjax.sheet.making import SheetMaker
 from tbmjax.sheet.mirror import Mirror, Stamp, stamps_of
+from tbmjax.sheet.packing import PackedFolder
 from tbmjax.sheet.results import RingSheet
 from tbmjax.text import say
 
@@ -58,6 +59,10 @@ class Watcher:
         self._config = config or WatchConfig()
         self._folder = TemporaryDirectory(prefix="tbmjax-watch-")
         self._mirror = Mirror(self._sources, Path(self._folder.name))
+        self._packed: PackedFolder | None = None
+        if len(self._sources) == 1 and self._sources[0].is_dir():
+            [copy] = self._mirror.copies
+            self._packed = PackedFolder(copy, view=Path(self._folder.name) / "packed" / copy.name)
         self._maker = SheetMaker()
         self._project = site.Project()
         self._project_stamps: dict[Path, Stamp] = {}
@@ -134,7 +139,7 @@ class Watcher:
         self._mirror.update(stamps, only_whole_lines=now < line_end_due)
         if self._mirror.unfinished and now < line_end_due:
             self._due = line_end_due
-        log = site.read_log(self._mirror.copies, self._project)
+        log = self._read_copies()
         sheet = self._maker.make(log)
         self._failing_since = None
         warnings = self._follow(Freshness.of(log, written=max(stamp.modified for stamp in stamps.values())), now)
@@ -143,6 +148,13 @@ class Watcher:
         elif self._mirror.unfinished and now >= line_end_due:
             warnings.append(say("The log's last row has no line end. Check that its last value is whole."))
         return replace(sheet, warnings=(*warnings, *sheet.warnings))
+
+    def _read_copies(self) -> site.Log:
+        changed = set(self._mirror.changed)
+        self._mirror.changed.clear()
+        if self._packed is None:
+            return site.read_log(self._mirror.copies, self._project)
+        return self._packed.read(self._project, changed)
 
     def _follow(self, found: Freshness, now: float) -> list[str]:
         """Note how far the log has got. Gives a warning if it has lost rings, as when an older export replaces it."""

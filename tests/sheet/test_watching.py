@@ -245,6 +245,18 @@ def test_a_folder_and_a_changed_project_are_followed(tmp_path):
         assert said(watcher.poll()) == one_pass(folder, project) != one_pass(folder)
 
 
+def test_a_new_file_does_not_unsettle_earlier_ones_that_have_no_line_end(tmp_path):
+    for ring in range(1, 6):
+        (tmp_path / f"{ring}.csv").write_text(LINES[0] + LINES[ring].rstrip())
+    now = time.time()
+    with sheet.Watcher(tmp_path, PROJECT) as watcher:
+        watcher.poll(now)
+        watcher.poll(now + 2)
+        assert watcher.poll(now + 11).next_ring == 6
+        (tmp_path / "6.csv").write_text(LINES[0] + LINES[6])
+        assert watcher.poll(now + 12).next_ring == 7
+
+
 def test_a_young_log_says_why_there_is_no_advice(path):
     path.write_text(text(5))
     with sheet.Watcher(path, PROJECT) as watcher:
