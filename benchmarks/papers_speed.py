@@ -10,9 +10,10 @@ import torch
 from benchmarks import torch_peers as peers
 from benchmarks.timing import once, speed_header, speed_row, timed
 from tbmjax import anomaly, learn, search, simulate
-from tbmjax.anomaly import networks
+from tbmjax.anomaly import networks, rolling
 from tbmjax.clearance import paper as clearance
 from tbmjax.jacking import paper as jacking
+from tbmjax.jacking.networks import RECIPE
 from tbmjax.posture import paper as posture
 from tbmjax.posture import selection
 
@@ -48,9 +49,9 @@ def anomalies(drive):
             warm,
             f"loss {losses[-100:].mean():.3g}; PyTorch {theirs.loss({'x': torch.as_tensor(x)}).item():.3g}",
         )
-    bounds, paper = np.arange(2160, 240 * 160, 240), anomaly.paper
-    first, warm, found = timed(lambda: paper.watch(values, bounds, paper.Rolling.of("paper"), False), 1)
-    seconds, theirs = once(lambda: paper.watch(values, bounds, peers.Rolling(), False))
+    bounds = np.arange(2160, 240 * 160, 240)
+    first, warm, found = timed(lambda: rolling.watch(values, bounds, rolling.Rolling.of("paper"), False), 1)
+    seconds, theirs = once(lambda: rolling.watch(values, bounds, peers.Rolling(), False))
     speed_row(
         "anomaly paper, 150 rings",
         "PyTorch",
@@ -83,8 +84,9 @@ def pipe_jacking():
     first, warm, ours = timed(lambda: jacking.train(pool, "pidann1"), 2)
     x = pool.data["x"].astype("f")
     theirs = peers.DANN(x.shape[1], 2)
-    recipe, domain = jacking.RECIPE, pool.data["domain"]
-    data = pool.data | {"balance": domain @ (1 / domain.mean(0)) / 2}
+    recipe, domain = RECIPE, pool.data["domain"]
+    data = {name: pool.data[name] for name in ("x", "y", "theory", "domain")}
+    data |= {"balance": domain @ (1 / domain.mean(0)) / 2}
     settings = (recipe.steps, recipe.batch_size, recipe.learning_rate)
     seconds, _ = once(lambda: peers.train(theirs, peers.DANN.loss, data, *settings, decay=recipe.weight_decay))
     fitted = (

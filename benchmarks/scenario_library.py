@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tbmjax import anomaly, simulate
-from tbmjax.anomaly import paper
+from tbmjax.anomaly import fusion
 
 SEEDS = range(500, 524)
 
@@ -17,7 +17,7 @@ def main():
         drive = simulate.shield(seed, ("epb", "slurry")[seed % 2])
         log, events = drive.log("stream.csv"), drive.tables["events.csv"]
         signatures.append(anomaly.fit(log, events=events).examples)
-        by_ring = paper.signatures(anomaly.energy_per_advance(log))
+        by_ring = fusion.signatures(anomaly.energy_per_advance(log))
         spans = [(event.scenario, event.start_ring, event.end_ring) for event in events.itertuples()] + [
             ("normal", 20, 40)
         ]

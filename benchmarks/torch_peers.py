@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from tbmjax.anomaly import networks as anomaly
-from tbmjax.anomaly import paper as anomaly_paper
+from tbmjax.anomaly import rolling
 from tbmjax.clearance import paper as clearance
 from tbmjax.jacking import networks as jacking
 
@@ -61,20 +61,35 @@ class LSTM(nn.Module):
 
 
 class Rolling:
-    """In place of `anomaly.paper.Rolling`."""
+    """In place of `anomaly.rolling.Rolling`."""
 
     def __init__(self):
         self.vae, self.lstm, self.optimizers = VAE(), LSTM(), [None, None]
 
     def train(self, normal):
-        windows, paper = np.lib.stride_tricks.sliding_window_view(normal, anomaly.WINDOW).copy(), anomaly_paper
+        config = rolling.CONFIG
+        windows = np.lib.stride_tricks.sliding_window_view(normal, anomaly.WINDOW).copy()
         self.optimizers[0] = train(
-            self.vae, VAE.loss, {"x": windows}, paper.VAE_STEPS, paper.BATCH, paper.RATE, self.optimizers[0]
+            self.vae,
+            VAE.loss,
+            {"x": windows},
+            config.vae_steps,
+            config.batch_size,
+            config.learning_rate,
+            self.optimizers[0],
         )
         embedded = self.vae(torch.as_tensor(windows)).detach().numpy()
-        x = embedded[np.arange(len(normal) - paper.SPAN + 1)[:, None] + anomaly.WINDOW * np.arange(anomaly.EMBEDDINGS)]
+        x = embedded[
+            np.arange(len(normal) - rolling.SPAN + 1)[:, None] + anomaly.WINDOW * np.arange(anomaly.EMBEDDINGS)
+        ]
         self.optimizers[1] = train(
-            self.lstm, LSTM.loss, {"x": x}, paper.LSTM_STEPS, paper.BATCH, paper.RATE, self.optimizers[1]
+            self.lstm,
+            LSTM.loss,
+            {"x": x},
+            config.lstm_steps,
+            config.batch_size,
+            config.learning_rate,
+            self.optimizers[1],
         )
 
     @torch.no_grad()

@@ -25,7 +25,9 @@ _FEWEST_USUAL = 12  # rows; with fewer left in the training part, nothing is fil
 
 def geology_features(log: site.Log) -> pd.DataFrame:
     """The cover, each soil's thickness within three diameters, and the nine soil properties weighted by those."""
-    geology, chainage, diameter = site.geology_of(log.project), site.chainage_of(log), log.project.machine.diameter_m
+    geology = site.geology_of(log.project)
+    chainage = site.chainage_of(log)
+    diameter = log.project.machine.diameter_m
     if geology is None or chainage is None or diameter is None:
         return pd.DataFrame(index=log.data.index)
     thickness = geology.thickness(chainage, 1.5 * diameter, 1.5 * diameter)
@@ -75,6 +77,7 @@ class Inputs:
         return self.known.columns.append(self.measured.columns)
 
     def first(self, rows: int) -> "Inputs":
+        """Only the first `rows`."""
         return Inputs(self.known.iloc[:rows], self.measured.iloc[:rows], self.deviations[:rows])
 
     def at(self, rows: np.ndarray, measured_rows: np.ndarray) -> Float[np.ndarray, "rows inputs"]:
@@ -212,6 +215,34 @@ class PaperModel:
             free.remove(columns[best])
         return x
 
+    def run_controlled(
+        self, inputs: Inputs, start: int, adjustable: Sequence[int], limit: float
+    ) -> tuple[Float[np.ndarray, "rows inputs"], Float[np.ndarray, "rows 4"]]:
+        """Let `control` drive from the row `start` to the end. As in the paper, this model stands for the machine.
+
+        Each row begins with the settings of the row before, so an adjustment stays until another replaces it. The
+        crew's settings are read only in the row before `start`; all other inputs are the log's.
+
+        Args:
+            inputs: The log's.
+            start: The first row under control, at least 1.
+            adjustable, limit: As in `control`.
+
+        Returns:
+            Each row's inputs as in `Inputs.at`, with the controller's settings; and its deviations [mm].
+        """
+        rows = np.arange(start, len(inputs))
+        columns = list(adjustable)
+        x = inputs.at(rows, rows - 1)
+        settings = inputs.known.to_numpy()[start - 1, columns]
+        path = [inputs.deviations[start - 1]]
+        for row in x:
+            row[columns] = settings
+            row[:] = self.control(row, path[-1], columns, limit)
+            settings = row[columns]
+            path.append(self.step(row[None], path[-1][None])[0])
+        return x, np.array(path[1:])
+
     def advise(self, log: site.Log) -> dict[str, float]:
         """The jack pressures that `control` sets after the log's end, in its units. Call it `with_all_inputs`.
 
@@ -239,6 +270,9 @@ def fit(
         nowcast: Whether a row's other measurements are known.
         seed: Of the search and the training.
         budget: Fields of `selection.Budget`, such as `population` and `generations`, in place of those in `BUDGETS`.
+
+    Returns:
+        The four models, with what the search chose for each.
 
     Raises:
         InputError: There is no such model.

@@ -47,6 +47,6 @@ def reproduction(result: Reproduction) -> Part:
     method = say(
         "Tables and figures follow the paper's order and numbers. Its printed values come from its own site, whose "
         "data are not public, so compare the rankings and not the digits. Scores are medians over the seeds, and the "
-        "rest is the first seed's. A claim holds if it does in every seed; a margin under 2% is no win."
+        "rest is the first seed's. A claim holds if it does in every seed; a margin under 2% is a tie."
     )
     return Part(result.title, method, [Table(say("The paper's claims"), result.claims), *map(_item, result.exhibits)])

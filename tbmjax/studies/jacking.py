@@ -1,7 +1,7 @@
 """The jacking-force paper's study: its theory, and DANN and PIDANN beside plain models on a drive that none saw."""
 
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -13,14 +13,16 @@ from tbmjax.errors import InputError
 from tbmjax.jacking import inputs, paper
 from tbmjax.jacking.study import Study
 from tbmjax.studies import printed
-from tbmjax.studies.results import Exhibit, Plot, Trial, figure, table
-from tbmjax.studies.scoring import Setting, indexed, lower, runnable, scores_of
+from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
+from tbmjax.studies.scoring import ProgressFn, Setting, indexed, lower, runnable, scores_of, silent, stated
 from tbmjax.text import say
 
 TITLE = say("Jacking force, by physics and domain adaptation")
 TRAINING_SHARE = 0.6  # the paper's, drawn at random from the source and the target
 ADAPTED = ("dann", "pidann1", "pidann2")
 HELD_OUT = "held out"
+ADVERSARY_PAIR = ("no_adversary", "dann")
+LINES = {"physics": paper.calibrated_theory, "distance": paper.distance_line}  # not in the paper
 _SCORES = ["mse", "rmse", "mae", "mape", "r2"]
 _FEWEST_ROWS = 10
 _LIBRARIES = {"svr": "sklearn", "forest": "sklearn"}
@@ -58,14 +60,34 @@ class Comparison:
         return indexed(found, "model", "set")[_SCORES]
 
 
+def _split(log: site.Log, drive: paper.Drive, rng: np.random.Generator) -> pd.DataFrame:
+    """A drive's loaded readings by their row, each drawn into the training or the test `set`."""
+    used = np.flatnonzero(drive.readings.used)
+    if len(used) < _FEWEST_ROWS:
+        raise InputError(f"{log.name} has {len(used)} loaded readings. The study needs {_FEWEST_ROWS} in each drive.")
+    trains = rng.permutation(len(used)) < TRAINING_SHARE * len(used)
+    columns = {
+        "set": np.where(trains, "training", "test"),
+        "distance": drive.readings.distance[used],
+        "measured": drive.readings.force[used],
+    }
+    return pd.DataFrame(columns, used)
+
+
 def compare(
-    logs: Sequence[site.Log], models: Sequence[str], steps: int, seed: int, progress_fn: Callable[[str, float], None]
+    logs: Sequence[site.Log], models: Sequence[str], steps: int, seed: int, progress_fn: ProgressFn = silent
 ) -> Comparison:
     """Train as the paper does, and predict each row from its own channels.
 
     Args:
         logs: The sources, the target, and last the drive that is held out.
-        models: Of `paper.VARIANTS` and `paper.BASELINES`, or "physics".
+        models: Of `paper.VARIANTS`, `paper.BASELINES` and `LINES`.
+        steps: Of each network's training.
+        seed: Of the split and the networks.
+        progress_fn: Called with each model's name and the share that is done.
+
+    Returns:
+        Every model's forces [kN] in every loaded row.
 
     Raises:
         InputError: There are fewer than three drives, or one has too few readings.
@@ -74,36 +96,30 @@ def compare(
         raise InputError(f"The study needs three drives, not {len(logs)}: a source, a target, and one to hold out.")
     drives = paper.drives_of(logs)
     rng = np.random.default_rng(seed)
-    rows = []
-    for number, (log, drive) in enumerate(zip(logs, drives, strict=True), 1):
-        used = np.flatnonzero(drive.readings.used)
-        if len(used) < _FEWEST_ROWS:
-            raise InputError(
-                f"{log.name} has {len(used)} loaded readings. The study needs {_FEWEST_ROWS} in each drive."
-            )
-        sets = np.where(rng.permutation(len(used)) < TRAINING_SHARE * len(used), "training", "test")
-        columns = {"distance": drive.readings.distance[used], "measured": drive.readings.force[used]}
-        rows.append(pd.DataFrame({"set": sets if number < len(logs) else HELD_OUT, "drive": number, **columns}, used))
-    pool = paper.Pool.of(
-        [drive.only(part.index[part["set"] == "training"]) for drive, part in zip(drives[:-1], rows, strict=False)]
-    )
-    readings = pd.concat(rows, ignore_index=True)
+    parts = [_split(log, drive, rng) for log, drive in zip(logs, drives, strict=True)]
+    parts[-1]["set"] = HELD_OUT
+    pairs = list(zip(drives, parts, strict=True))
+    pool = paper.Pool.of([drive.only(part.index[part["set"] == "training"]) for drive, part in pairs[:-1]])
+    readings = pd.concat([part.assign(drive=number) for number, part in enumerate(parts, 1)], ignore_index=True)
+
     predictions = []
     domains = []
     for done, name in enumerate(models):
         progress_fn(name, done / len(models))
-        if name in ("no_adversary", "dann"):
+        if name in ADVERSARY_PAIR:
             adapted = paper.adapt(pool, name, seed, steps=steps)
-            predict_fn = pool.predictor(adapted)
-            x = np.concatenate([drive.x[part.index] for drive, part in zip(drives, rows, strict=True)])
-            domains.append(readings.assign(model=name, named=1 + pool.named_drives(adapted, x)).query("set == 'test'"))
+            predict_fn = pool.predictor(adapted.predict)
+            x = np.concatenate([drive.x[part.index] for drive, part in pairs])
+            named = readings.assign(model=name, named=1 + pool.named_drives(adapted, x))
+            domains.append(named.loc[named["set"] == "test", ["model", "drive", "named"]])
+        elif name in LINES:
+            predict_fn = LINES[name](pool)
         else:
-            predict_fn = paper.calibrated_theory(pool) if name == "physics" else paper.fit(pool, name, seed, steps)
+            predict_fn = paper.fit(pool, name, seed, steps)
         # Whole drives, since the LSTM reads the rows before each.
-        predicted = [predict_fn(drive.x)[part.index] for drive, part in zip(drives, rows, strict=True)]
+        predicted = [predict_fn(drive.x)[part.index] for drive, part in pairs]
         predictions.append(readings.assign(model=name, predicted=np.concatenate(predicted)))
-    named = pd.concat(domains)[["model", "drive", "named"]] if domains else pd.DataFrame()
-    return Comparison(pd.concat(predictions, ignore_index=True), named)
+    return Comparison(pd.concat(predictions, ignore_index=True), pd.concat(domains) if domains else pd.DataFrame())
 
 
 def _friction() -> pd.DataFrame:
@@ -131,17 +147,17 @@ def _discriminator(domains: pd.DataFrame) -> pd.DataFrame:
     """The confusion matrices, and the share of test rows that each discriminator names rightly."""
     drives = sorted(set(domains.drive))
     counts = pd.crosstab([domains.model, domains.drive], domains.named).reindex(columns=drives, fill_value=0)
-    return counts.rename(columns="named {}".format).rename_axis(columns=None).loc[["no_adversary", "dann"]]
+    return counts.rename(columns="named {}".format).rename_axis(columns=None).loc[list(ADVERSARY_PAIR)]
 
 
-def _held_out_claims(scores: pd.DataFrame) -> dict[str, bool]:
+def _held_out_claims(scores: pd.DataFrame) -> Claims:
     rmse = scores.rmse
     plain = rmse[rmse.index.isin(paper.BASELINES)]
     return {
         say("On the held-out drive, the DANN beats every plain model."): lower(rmse["dann"], plain),
         say("There the theory in the loss (PIDANN I) improves the DANN."): lower(rmse["pidann1"], rmse["dann"]),
         say("There the theory as an input (PIDANN II) improves the DANN."): lower(rmse["pidann2"], rmse["dann"]),
-        say("There both PIDANNs reach an R² of 0.9."): bool((scores.r2[["pidann1", "pidann2"]] >= 0.9).all()),
+        say("There both PIDANNs reach an R² of 0.9."): stated((scores.r2[["pidann1", "pidann2"]] >= 0.9).all()),
     }
 
 
@@ -156,15 +172,14 @@ def _exhibits(logs: Sequence[site.Log], found: Comparison, accuracy: pd.Series) 
     def scored(models: Sequence[str], *sets: str) -> pd.DataFrame:
         return scores.loc[[(model, part) for model in models for part in sets if (model, part) in scores.index]]
 
-    pair = ("no_adversary", "dann")
-    seen = rows[(rows["set"] != HELD_OUT) & rows.model.isin(pair)]
-    everything = [*paper.BASELINES, *ADAPTED, "no_adversary", "physics"]
+    seen = rows[(rows["set"] != HELD_OUT) & rows.model.isin(ADVERSARY_PAIR)]
+    everything = [*paper.BASELINES, *ADAPTED, "no_adversary", *LINES]
     values = printed.JACKING_SCORES
     return [
         Exhibit("table-1", say("Table 1. Friction in the paper's worked case, on its own inputs"), _friction()),
         table(2, say("The drives"), _drives(logs), printed.JACKING_DRIVES),
         figure(6, say("Force without and with the adversary, in kN"), seen, against),
-        table(3, say("Scores without and with the adversary"), scored(pair, "training", "test"), values),
+        table(3, say("Scores without and with the adversary"), scored(ADVERSARY_PAIR, "training", "test"), values),
         figure(7, say("The discriminator's confusion matrix"), _discriminator(found.domains)),
         figure(
             "7-scores", say("The discriminator's accuracy"), accuracy.to_frame(), None, printed.JACKING_DISCRIMINATOR
@@ -181,7 +196,7 @@ def _exhibits(logs: Sequence[site.Log], found: Comparison, accuracy: pd.Series) 
 def trial(setting: Setting) -> Trial:
     """The study on the user's drives, or on simulated sections: first as in the paper, then with hidden lubrication."""
     steps = BUDGETS[setting.budget].steps
-    models, lacking = runnable(["no_adversary", *ADAPTED, *paper.BASELINES, "physics"], _LIBRARIES)
+    models, lacking = runnable(["no_adversary", *ADAPTED, *paper.BASELINES, *LINES], _LIBRARIES)
     logs = setting.logs or simulate.jacking_sections(setting.seed)
     part = 1.0 if setting.logs else 0.5
     found = compare(logs, models, steps, setting.seed, lambda name, share: setting.progress_fn(name, part * share))
@@ -203,7 +218,8 @@ def trial(setting: Setting) -> Trial:
         title = say("Not in the paper: the held-out drive when each has a lubrication that nothing shows")
         exhibits.append(Exhibit("hidden-lubrication", title, again.scores().xs(HELD_OUT, level="set")))
     note = say(
-        "Outliers are filtered from the training rows only. The model physics is the theory, scaled to those rows."
+        "Outliers are filtered from the training rows only. The model physics is the theory, scaled to those rows; "
+        "the model distance is a straight line through them."
     )
     doubts = [doubt for log in logs for doubt in log.doubts(["distance", "jacking_force"])]
     return Trial(exhibits, claims, logs[-1].title, logs[-1].project.simulated, (*lacking, *doubts), (note,))

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float, Int
 
 from tbmjax import simulate
 from tbmjax.errors import InputError
@@ -12,8 +13,8 @@ from tbmjax.posture.selection import Budget as Search
 from tbmjax.site import DEVIATIONS
 from tbmjax.site.quantities import family_of
 from tbmjax.studies import printed
-from tbmjax.studies.results import Exhibit, Plot, Trial, figure, table
-from tbmjax.studies.scoring import Setting, higher, indexed, lower, runnable, scores_of
+from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
+from tbmjax.studies.scoring import Setting, higher, indexed, lower, runnable, scores_of, stated
 from tbmjax.text import say
 
 TITLE = say("Posture, by genetic search and PCA")
@@ -78,32 +79,23 @@ def _convergence(models: dict[str, paper.PaperModel]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "generation", "r2"]).set_index(["model", "generation"])
 
 
-def _series(rows: np.ndarray, unit: str, values: dict[str, np.ndarray]) -> tuple[pd.DataFrame, Plot]:
+def _series(
+    rows: Int[np.ndarray, " rows"], unit: str, values: dict[str, Float[np.ndarray, " rows"]]
+) -> tuple[pd.DataFrame, Plot]:
     """Series by name against the `rows`, as a figure's data and its plot."""
     long = pd.DataFrame({"row": rows, **values}).melt("row", var_name="series", value_name=unit)
     return long, Plot("lines", "row", unit, "series")
 
 
-def _controlled(
-    model: paper.PaperModel, inputs: paper.Inputs, rows: np.ndarray, adjustable: list[int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The inputs and the deviations under the controller. As in the paper, its own model stands for the machine."""
-    x = inputs.at(rows, rows - 1)
-    path = [inputs.deviations[rows[0] - 1]]
-    for index, logged in enumerate(x):
-        x[index] = model.control(logged, path[-1], adjustable, LIMIT)
-        path.append(model.step(x[index : index + 1], path[-1][None])[0])
-    return x, np.array(path[1:])
-
-
 def _control_exhibits(
-    model: paper.PaperModel, inputs: paper.Inputs, rows: np.ndarray, settings: list[str]
-) -> tuple[list[Exhibit], np.ndarray]:
-    """Table 5 and Figures 12 and 13, and the deviations under the controller."""
+    model: paper.PaperModel, inputs: paper.Inputs, rows: Int[np.ndarray, " rows"], settings: list[str]
+) -> tuple[list[Exhibit], Float[np.ndarray, "rows 4"]]:
+    """Table 5 and Figures 12 and 13, and the deviations [mm] under the controller in the last `rows`."""
     columns = inputs.names.get_indexer(settings).tolist()
     logged = inputs.at(rows, rows - 1)
-    x, path = _controlled(model, inputs, rows, columns)
-    changes = (x != logged)[:, columns].sum(0)
+    x, path = model.run_controlled(inputs, rows[0], columns, LIMIT)
+    handed_over = inputs.known.to_numpy()[rows[:1] - 1][:, columns]
+    changes = np.count_nonzero(np.diff(x[:, columns], axis=0, prepend=handed_over), axis=0)
     adjusted = pd.DataFrame({"setting": settings, "adjustments": changes})
     tail = DEVIATIONS.index("tail_horizontal")
     deviation = {"measured": inputs.deviations[rows, tail], "controlled": path[:, tail]}
@@ -121,13 +113,18 @@ def _control_exhibits(
     return exhibits, path
 
 
-def _claims(scores: pd.DataFrame, correlation: float, measured: np.ndarray, controlled: np.ndarray) -> dict[str, bool]:
+def _claims(
+    scores: pd.DataFrame,
+    correlation: float,
+    measured: Float[np.ndarray, "rows 4"],
+    controlled: Float[np.ndarray, "rows 4"],
+) -> Claims:
     r2 = scores.r2
     weak = correlation <= printed.POSTURE_CORRELATION
     claims = {
-        say("No input correlates with the deviations by more than 0.3."): weak,
-        say("Running free, the MLP reaches an R² of 0.9."): r2["mlp"] > 0.9,
-        say("It does so with all inputs too."): r2[ALL_INPUTS] > 0.9,
+        say("No input correlates with the deviations by more than 0.3."): stated(weak),
+        say("Running free, the MLP reaches an R² of 0.9."): stated(r2["mlp"] >= 0.9),
+        say("It does so with all inputs too."): stated(r2[ALL_INPUTS] >= 0.9),
     }
     if "svr" in r2:
         others = ["svr", "boosting"]
@@ -135,7 +132,7 @@ def _claims(scores: pd.DataFrame, correlation: float, measured: np.ndarray, cont
         claims[say("The SVR beats boosting.")] = higher(r2["svr"], r2["boosting"])
     if np.abs(measured).max() > LIMIT:
         within = np.abs(controlled).max() <= LIMIT
-        claims[say("By its own model, the controller keeps every deviation within 30 mm.")] = within
+        claims[say("By its own model, the controller keeps every deviation within 30 mm.")] = stated(within)
     return claims
 
 

@@ -1,7 +1,7 @@
 """The values that the four papers print, on their own sites' data. The README credits them.
 
 Only what stands in a paper's text is here. The tables of the clearance and the posture paper are lost from it, so
-theirs are the few values that a sentence quotes.
+theirs are the few values that a sentence quotes, outright or as a difference from another.
 """
 
 from math import nan
@@ -13,14 +13,28 @@ def _table(index: list[str], columns: list[str], *rows: tuple) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*index, *columns]).set_index(index)
 
 
-# Tail clearance: sections 4.4 and 6, and the abstract.
+# Tail clearance: sections 4.3 to 6, and the abstract. Errors are in mm. The other models' scores are given as their
+# differences from the online network's. Of LightGBM's at the crown, the "MSE" is read as the MAE, which the paper
+# scores; and a gain in VAF of 0.91 is left out, since a VAF cannot lie below the R².
 CLEARANCE_SCORES = _table(
     ["model", "gap"],
     ["rmse", "mae", "vaf", "a20", "r2"],
     ("online PDNN", "gap_0", 2.97, 2.52, 0.96, 1.0, 0.93),
     ("online PDNN", "gap_315", 3.64, 3.17, 0.93, 1.0, 0.90),
     ("online PDNN", "gap_45", 3.64, 3.00, 0.94, 1.0, 0.90),
-)
+    ("PDNN", "gap_315", 3.64 + 2.66, 3.17 + 1.73, 0.93 - 0.18, nan, 0.90 - 0.14),
+    ("xgboost", "gap_0", nan, nan, nan, nan, 0.93 - 0.06),
+    ("lightgbm", "gap_0", 2.97 + 1.07, 2.52 + 0.79, nan, 1.0 - 0.02, 0.93 - 0.12),
+    ("lightgbm", "gap_315", nan, nan, nan, nan, 0.90 - 0.06),
+    ("lightgbm", "gap_45", nan, nan, nan, nan, 0.90 - 0.03),
+    ("lstm", "gap_315", 3.64 + 1.94, 3.17 + 1.58, 0.93 - 0.20, 1.0 - 0.04, 0.90 - 0.29),
+).round(2)
+CLEARANCE_OPERATORS = _table(
+    ["population", "crossover_rate", "mutation_rate"],
+    ["narrowing_percent", "hypervolume"],
+    (50, 0.9, 0.9, 30.87, 32.0),
+    (100, 0.9, 0.9, 30.87 + 0.37, nan),
+).round(2)
 CLEARANCE_SEARCHES = _table(
     ["model", "algorithm", "span"],
     ["narrowing_percent", "hypervolume"],
@@ -39,36 +53,43 @@ POSTURE_SCORES = _table(
 )
 POSTURE_CORRELATION = 0.3  # the largest in Figure 7
 
-# Anomalies: Tables 3 and 4, and section 4.3.3. Its first two events are changes of ground, and the third a mud cake.
+# Anomalies: Tables 1, 3 and 4, section 4.3.3 and the abstract. An event is known by its scenario and by which one of
+# that kind it is: the paper has two changes of ground, and then a mud cake.
 ANOMALY_SCORES = _table(
-    ["event", "model"],
+    ["scenario", "event", "model"],
     ["precision", "recall", "f1"],
-    (1, "VAE", 1.00, 0.69, 0.82),
-    (1, "AE-LSTM", 1.00, 0.90, 0.94),
-    (1, "VAE-LSTM", 1.00, 0.92, 0.96),
-    (1, "DT_VAE-LSTM", 1.00, 0.98, 0.99),
-    (1, "DT_VAE-LSTM (torque)", 0.87, 0.98, 0.92),
-    (1, "DT_VAE-LSTM (thrust)", 0.64, 0.53, 0.58),
-    (2, "VAE", 0.98, 0.42, 0.59),
-    (2, "AE-LSTM", 0.92, 0.42, 0.58),
-    (2, "VAE-LSTM", 1.00, 0.73, 0.85),
-    (2, "DT_VAE-LSTM", 0.84, 0.94, 0.89),
-    (2, "DT_VAE-LSTM (torque)", 0.83, 0.46, 0.60),
-    (2, "DT_VAE-LSTM (thrust)", 0.62, 1.00, 0.77),
-    (3, "VAE", 0.82, 0.47, 0.60),
-    (3, "AE-LSTM", 0.65, 0.47, 0.55),
-    (3, "VAE-LSTM", 0.77, 0.56, 0.64),
-    (3, "DT_VAE-LSTM", 0.70, 0.64, 0.67),
-    (3, "DT_VAE-LSTM (torque)", 0.43, 0.68, 0.52),
-    (3, "DT_VAE-LSTM (thrust)", 0.44, 0.87, 0.58),
-    (3, "AD_SI", nan, nan, 0.81),
+    ("ground_change", 1, "VAE", 1.00, 0.69, 0.82),
+    ("ground_change", 1, "AE-LSTM", 1.00, 0.90, 0.94),
+    ("ground_change", 1, "VAE-LSTM", 1.00, 0.92, 0.96),
+    ("ground_change", 1, "DT_VAE-LSTM", 1.00, 0.98, 0.99),
+    ("ground_change", 1, "DT_VAE-LSTM (torque)", 0.87, 0.98, 0.92),
+    ("ground_change", 1, "DT_VAE-LSTM (thrust)", 0.64, 0.53, 0.58),
+    ("ground_change", 2, "VAE", 0.98, 0.42, 0.59),
+    ("ground_change", 2, "AE-LSTM", 0.92, 0.42, 0.58),
+    ("ground_change", 2, "VAE-LSTM", 1.00, 0.73, 0.85),
+    ("ground_change", 2, "DT_VAE-LSTM", 0.84, 0.94, 0.89),
+    ("ground_change", 2, "DT_VAE-LSTM (torque)", 0.83, 0.46, 0.60),
+    ("ground_change", 2, "DT_VAE-LSTM (thrust)", 0.62, 1.00, 0.77),
+    ("mud_cake", 1, "VAE", 0.82, 0.47, 0.60),
+    ("mud_cake", 1, "AE-LSTM", 0.65, 0.47, 0.55),
+    ("mud_cake", 1, "VAE-LSTM", 0.77, 0.56, 0.64),
+    ("mud_cake", 1, "DT_VAE-LSTM", 0.70, 0.64, 0.67),
+    ("mud_cake", 1, "DT_VAE-LSTM (torque)", 0.43, 0.68, 0.52),
+    ("mud_cake", 1, "DT_VAE-LSTM (thrust)", 0.44, 0.87, 0.58),
+)
+ANOMALY_FUSION = _table(
+    ["scenario", "event", "model"],
+    ["recall", "f1"],
+    ("ground_change", 1, "AD_SI", "> 0.9", "> 0.8"),
+    ("ground_change", 2, "AD_SI", "> 0.9", "> 0.8"),
+    ("mud_cake", 1, "AD_SI", "> 0.9", 0.81),
 )
 ANOMALY_EVENTS = _table(
-    ["event"],
-    ["start_ring", "end_ring", "scenario", "first_alarm", "last_alarm", "named"],
-    (1, 210, 221, "ground_change", 210, 221, "ground_change"),
-    (2, 231, 240, "ground_change", 232, 240, "ground_change"),
-    (3, 258, 268, "mud_cake", 258, 269, "mud_cake"),
+    ["scenario", "event"],
+    ["start_ring", "end_ring", "first_alarm", "last_alarm", "named"],
+    ("ground_change", 1, 210, 221, 210, 221, "ground_change"),
+    ("ground_change", 2, 231, 240, 232, 240, "ground_change"),
+    ("mud_cake", 1, 258, 268, 258, 269, "mud_cake"),
 )
 
 # Jacking force: Tables 1 to 5 and section 3.3.2. Forces are in kN.

@@ -1,12 +1,24 @@
 """What a study gives back: its tables and figures as data, and the verdicts on the paper's claims."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, Literal
 
 import pandas as pd
 
 from tbmjax.results import Result
 from tbmjax.text import say
+
+
+class Outcome(Enum):
+    """How a claim fared in one seed. Only a comparison can end in a tie."""
+
+    HOLDS = auto()
+    TIE = auto()
+    FAILS = auto()
+
+
+Claims = dict[str, Outcome]
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,8 @@ class Exhibit:
         title: With the paper's number.
         rows: Its data. Numbers under a named index are pooled over the seeds; other rows are the first seed's.
         plot: None for a table.
-        printed: The paper's own values, under the same index and columns; NaN where its text has none.
+        printed: The paper's own values, under the same index and columns; NaN where its text has none,
+            and text such as "> 0.9" where it gives only a bound.
     """
 
     name: str
@@ -80,14 +93,14 @@ class Trial:
 
     Attributes:
         exhibits: In the paper's order.
-        claims: Whether each of the paper's claims held. One that the data cannot test is left out.
+        claims: How each of the paper's claims fared. One that the data cannot test is left out.
         site: The title of the log or the simulated site.
         simulated: Whether its logs are.
         warnings, notes: As in a `Result`.
     """
 
     exhibits: list[Exhibit]
-    claims: dict[str, bool]
+    claims: Claims
     site: str
     simulated: bool
     warnings: tuple[str, ...] = ()
@@ -103,7 +116,7 @@ class Reproduction(Result):
         title: What the paper is about.
         budget: "tiny", "quick" or "full".
         seeds: Those that were run.
-        claims: Each claim, how many of the `seeds` it `holds_in`, and the verdict.
+        claims: Each claim, how many of the `seeds` it `holds_in` and `ties_in`, and the verdict.
         exhibits: The tables and figures in the paper's order. Scores are medians over the seeds.
     """
 

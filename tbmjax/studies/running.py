@@ -12,13 +12,14 @@ from tbmjax import site
 from tbmjax.anomaly.results import EVENT_COLUMNS
 from tbmjax.errors import InputError
 from tbmjax.site import survey
-from tbmjax.studies.results import Exhibit, Reproduction, Trial
+from tbmjax.studies.results import Exhibit, Outcome, Reproduction, Trial
 from tbmjax.studies.scoring import Setting
 from tbmjax.text import say
 
 PAPERS = ("clearance", "posture", "anomaly", "jacking")
 BUDGETS = ("tiny", "quick", "full")
 _STEPS = 100  # of the progress bar for each seed
+_VERDICTS = {Outcome.HOLDS: say("holds"), Outcome.TIE: say("tie"), Outcome.FAILS: say("fails")}
 _FULL_COSTS = {
     "clearance": say("10 seeds, with searches of 1,000 generations: roughly half an hour of one core."),
     "posture": say("1 seed, with 100 generations of 20 members for each of 12 models: roughly half a day of one core."),
@@ -42,14 +43,15 @@ def _pooled(exhibits: list[Exhibit]) -> Exhibit:
 
 
 def _verdicts(trials: list[Trial]) -> pd.DataFrame:
+    """Each claim's outcome if all seeds agree on it, and otherwise "mixed"."""
     rows = []
     for claim in dict.fromkeys(claim for trial in trials for claim in trial.claims):
-        held = [bool(trial.claims[claim]) for trial in trials if claim in trial.claims]
-        verdict = say("holds") if all(held) else say("mixed") if any(held) else say("fails")
-        rows.append((claim, sum(held), len(held), verdict))
+        outcomes = [trial.claims[claim] for trial in trials if claim in trial.claims]
+        verdict = _VERDICTS[outcomes[0]] if len(set(outcomes)) == 1 else say("mixed")
+        rows.append((claim, outcomes.count(Outcome.HOLDS), outcomes.count(Outcome.TIE), len(outcomes), verdict))
     # As objects, the sentences keep their translations.
-    table = pd.DataFrame(rows, columns=["claim", "holds_in", "seeds", "verdict"], dtype=object)
-    return table.astype({"holds_in": int, "seeds": int})
+    table = pd.DataFrame(rows, columns=["claim", "holds_in", "ties_in", "seeds", "verdict"], dtype=object)
+    return table.astype({"holds_in": int, "ties_in": int, "seeds": int})
 
 
 def _events_of(events: Any, log: site.Log) -> pd.DataFrame | None:
@@ -84,6 +86,9 @@ def reproduce(
         events: For "anomaly" on your own log, its true events: a table or a file with start_ring, end_ring, scenario.
         progress: Called with a label, what is done and how much there is.
 
+    Returns:
+        The verdicts, and the paper's tables and figures beside its printed values.
+
     Raises:
         InputError: There is no such paper or budget, or the logs lack what the study needs.
     """
@@ -115,10 +120,12 @@ def reproduce(
 
     claims = _verdicts(trials)
     answer = say(
-        "Of {count} claims tested, {held} held in every seed and {failed} in none. Seeds: {seeds}.",
+        "Of {count} claims tested, {held} held in every seed, {tied} tied in every seed and {failed} failed in "
+        "every seed. Seeds: {seeds}.",
         count=len(claims),
         held=int(sum(claims.holds_in == claims.seeds)),
-        failed=int(sum(claims.holds_in == 0)),
+        tied=int(sum(claims.ties_in == claims.seeds)),
+        failed=int(sum(claims.holds_in + claims.ties_in == 0)),
         seeds=len(chosen),
     )
     warnings = [warning for trial in trials for warning in trial.warnings]

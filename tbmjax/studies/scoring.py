@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax import metrics, site
+from tbmjax.studies.results import Outcome
 from tbmjax.text import say
 
-TIE = 0.02  # a smaller margin is no win
+TIE = 0.02  # a smaller margin, either way, is a tie
+
+ProgressFn = Callable[[str, float], None]
 
 
-def _silent(label: str, share: float) -> None:
+def silent(label: str, share: float) -> None:
     """Report no progress."""
 
 
@@ -34,21 +38,28 @@ class Setting:
     seed: int = 0
     budget: str = "quick"
     events: pd.DataFrame | None = None
-    progress_fn: Callable[[str, float], None] = _silent
+    progress_fn: ProgressFn = silent
 
 
-def lower(error: Any, others: Any) -> bool:
-    """Whether every `error` is below the `others` by more than a tie."""
-    return bool(np.all(np.asarray(error) < (1 - TIE) * np.asarray(others)))
+def stated(is_true: Any) -> Outcome:
+    """The outcome of a claim that compares no models, such as that a score reaches a given value."""
+    return Outcome.HOLDS if is_true else Outcome.FAILS
 
 
-def higher(score: Any, others: Any) -> bool:
-    """Whether every `score` is above the `others` by more than a tie."""
-    others = np.asarray(others)
-    return bool(np.all(np.asarray(score) > others + TIE * np.abs(others)))
+def higher(score: float, others: Any) -> Outcome:
+    """How a `score` stands to the highest of one or more `others`: above it, within a `TIE` of it, or below it."""
+    best = np.max(others)
+    if abs(score - best) <= TIE * abs(best) < np.inf:
+        return Outcome.TIE
+    return stated(score > best)
 
 
-def scores_of(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+def lower(error: float, others: Any) -> Outcome:
+    """As `higher`, where less is better."""
+    return higher(-error, -np.asarray(others))
+
+
+def scores_of(measured: Float[np.ndarray, " rows"], predicted: Float[np.ndarray, " rows"]) -> dict[str, float]:
     """`metrics.scores` where there is a measurement, with the MSE and the MAPE [%]. An undefined score is NaN."""
     known = ~np.isnan(measured)
     if not known.any():
@@ -57,7 +68,8 @@ def scores_of(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     predicted = predicted[known]
     found = {name: np.nan if value is None else value for name, value in metrics.scores(measured, predicted).items()}
     with np.errstate(divide="ignore", invalid="ignore"):
-        return found | {"mse": found["rmse"] ** 2, "mape": 100 * float(np.mean(np.abs(predicted / measured - 1)))}
+        mape = 100 * float(np.mean(np.abs(predicted / measured - 1)))
+    return found | {"mse": found["rmse"] ** 2, "mape": mape}
 
 
 def indexed(rows: Mapping[Any, Any], *names: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pytest
 
 import tbmjax
 from tbmjax import anomaly
-from tbmjax.anomaly import paper
+from tbmjax.anomaly import rolling
 
 FIRST, LAST = 32, 37
 
@@ -66,7 +66,9 @@ def test_energy_every_5_mm_without_power_or_rings(log):
 
 def test_the_dynamic_threshold_parts_outliers_and_survives_having_none():
     errors = np.linspace(1, 2, 200)
-    assert 2 < paper.dynamic_threshold(np.append(errors, [9, 10])) < 9 and 2 < paper.dynamic_threshold(errors) < np.inf
+    assert (
+        2 < rolling.dynamic_threshold(np.append(errors, [9, 10])) < 9 and 2 < rolling.dynamic_threshold(errors) < np.inf
+    )
 
 
 def test_the_papers_detector_finds_a_doubled_energy(log):

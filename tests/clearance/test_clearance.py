@@ -121,7 +121,7 @@ def test_in_closed_loop_on_a_350_m_curve_each_advised_key_is_built_and_lines_up_
 
 def test_the_papers_search_narrows_the_gaps_but_not_under_the_limit(rings):
     model = clearance.paper.fit(rings.select(slice(130)))
-    front = model.optimise(span=0.3, limit=20.0)
+    front = clearance.paper.optimise(model, span=0.3, limit=20.0)
     assert front.f.min() >= 20 and (front.f.min(0) < model.gaps(slice(129, 130))[0]).all()
 
 

@@ -57,6 +57,24 @@ def test_the_controller_reads_all_inputs_and_moves_only_beyond_the_limit_on_a_gr
     assert len(steps) and np.allclose(steps, steps.round()) and steps.round().between(0, 50).all()
 
 
+def test_a_controlled_run_keeps_its_own_settings_and_never_reads_the_crews_later_ones(log, model):
+    controller = model.with_all_inputs()
+    inputs = posture.paper.Inputs.of(log)
+    names = log.family("jack_pressure")
+    columns = inputs.names.get_indexer(names).tolist()
+    held, _ = controller.run_controlled(inputs, 190, columns, 500.0)
+    assert (held[:, columns] == inputs.known[names].iloc[189].to_numpy()).all()
+
+    x, path = controller.run_controlled(inputs, 190, columns, 0.1)
+    assert (x[:, columns] != held[:, columns]).any()
+    begun = held[1].copy()
+    begun[columns] = x[0, columns]
+    np.testing.assert_array_equal(x[1], controller.control(begun, path[0], columns, 0.1))
+    spoilt = inputs.known.copy()
+    spoilt.iloc[190:, columns] = 0.0
+    np.testing.assert_array_equal(controller.run_controlled(replace(inputs, known=spoilt), 190, columns, 0.1)[1], path)
+
+
 def test_rows_are_averaged_over_ten_minutes_and_geology_spans_three_diameters(drive, log):
     stream = drive.log("stream.csv").select(slice(2000))
     inputs = posture.paper.Inputs.on_clock(stream)
