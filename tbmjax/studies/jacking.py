@@ -211,6 +211,7 @@ def trial(setting: Setting) -> Trial:
         **_held_out_claims(scores.xs(HELD_OUT, level="set")),
     }
     if not setting.logs:
+        models.remove("no_adversary")  # only the adversary's own tables need it
         harder = simulate.jacking_sections(setting.seed, hidden_lubrication=True)
         again = compare(
             harder, models, steps, setting.seed, lambda name, share: setting.progress_fn(name, 0.5 + share / 2)

@@ -42,12 +42,18 @@ def _pooled(exhibits: list[Exhibit]) -> Exhibit:
     return replace(first, rows=rows.groupby(level=rows.index.names, sort=False).median())
 
 
+def _verdict(outcomes: list[Outcome]) -> str:
+    """What the seeds say of one claim. It is mixed only if it holds in some of them."""
+    if len(set(outcomes)) == 1:
+        return _VERDICTS[outcomes[0]]
+    return say("mixed") if Outcome.HOLDS in outcomes else say("ties or fails")
+
+
 def _verdicts(trials: list[Trial]) -> pd.DataFrame:
-    """Each claim's outcome if all seeds agree on it, and otherwise "mixed"."""
     rows = []
     for claim in dict.fromkeys(claim for trial in trials for claim in trial.claims):
         outcomes = [trial.claims[claim] for trial in trials if claim in trial.claims]
-        verdict = _VERDICTS[outcomes[0]] if len(set(outcomes)) == 1 else say("mixed")
+        verdict = _verdict(outcomes)
         rows.append((claim, outcomes.count(Outcome.HOLDS), outcomes.count(Outcome.TIE), len(outcomes), verdict))
     # As objects, the sentences keep their translations.
     table = pd.DataFrame(rows, columns=["claim", "holds_in", "ties_in", "seeds", "verdict"], dtype=object)

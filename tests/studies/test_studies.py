@@ -55,14 +55,15 @@ def test_seeds_are_pooled_by_the_median_and_a_claim_needs_them_all(monkeypatch):
             "once": scoring.stated(setting.seed == 2),
             "a tie": scoring.lower(0.99, 1.0),
             "never": scoring.lower(1.1, 1.0),
+            "at best a tie": scoring.lower(setting.seed, 1.0),
         }
         return results.Trial([exhibit], claims, "site", True)
 
     monkeypatch.setattr(anomaly, "trial", trial)
     found = tbmjax.reproduce("anomaly", seed=1, seeds=3)
-    assert found.claims.verdict.tolist() == ["holds", "mixed", "tie", "fails"]
-    assert found.claims.holds_in.tolist() == [3, 1, 0, 0]
-    assert found.claims.ties_in.tolist() == [0, 0, 3, 0]
+    assert found.claims.verdict.tolist() == ["holds", "mixed", "tie", "fails", "ties or fails"]
+    assert found.claims.holds_in.tolist() == [3, 1, 0, 0, 0]
+    assert found.claims.ties_in.tolist() == [0, 0, 3, 0, 1]
     assert "1 tied in every seed and 1 failed" in found.answer
     table = found["table-1"].set_index("model")
     np.testing.assert_array_equal(table[["mae", "mae (paper, different data)"]], [[4, np.nan], [1, 7]])
