@@ -12,7 +12,8 @@ from tbmjax.results import Sweep
 from tbmjax.shield.evaluation import Walk
 from tbmjax.shield.rings import Rings, signals_of
 from tbmjax.site import resample
-from tbmjax.site.project import NonNegative, Positive, Section, read_toml, validated
+from tbmjax.site.project import NonNegative, Positive
+from tbmjax.site.schema import Section, read_toml, validated
 from tbmjax.text import say
 
 Count = Annotated[int, Field(gt=0)]

@@ -7,7 +7,7 @@ import equinox as eqx
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.site.project import nearest
+from tbmjax.site.schema import nearest
 from tbmjax.text import say
 
 GIVEN = say("given")

@@ -5,13 +5,26 @@ from dataclasses import dataclass
 
 from tbmjax.site import headers as spelling
 from tbmjax.site.headers import Header
-from tbmjax.site.project import ColumnSpec, Project, nearest
+from tbmjax.site.project import ColumnSpec, Project
 from tbmjax.site.quantities import family_of, kind_of, unit_factor
+from tbmjax.site.schema import nearest
+
+Found = dict[str, tuple[list[int], str]]  # each quantity's columns, and the unit that their header states
 
 
 @dataclass(frozen=True)
 class Column:
-    """Values in `unit` times `factor` are in the unit inside. `assumed` marks a unit that nothing states."""
+    """Where a quantity is in a file, and how it is read.
+
+    Attributes:
+        header: As the file has it.
+        places: Its column's number; for a date and a time apart, both.
+        unit: Of the values in the file.
+        factor: Turns them into the unit inside, with the project's sign and scale.
+        assumed: Whether nothing states the unit.
+        format: Of a date, if the project gives one.
+        checked: False if the project exempts it from the screening.
+    """
 
     header: str
     places: tuple[int, ...]
@@ -23,8 +36,14 @@ class Column:
 
 
 @dataclass
-class Mapping:
-    """The columns that were found, why others that the project names are `absent`, and which are `faulty`."""
+class ColumnMap:
+    """What a file's headers offer, by quantity.
+
+    Attributes:
+        columns: Those that were found.
+        absent: For each that the project names and the file lacks, the cause and the remedy.
+        faulty: The same for each that is there but cannot be used.
+    """
 
     columns: dict[str, Column]
     absent: dict[str, str]
@@ -34,28 +53,36 @@ class Mapping:
 def _column(
     quantity: str, headers: list[Header], places: list[int], stated: str, spec: ColumnSpec | None
 ) -> Column | str:
-    """The column, or what is wrong with its unit."""
-    kind, name = kind_of(quantity), " + ".join(headers[place].name for place in places)
-    if (kind is not None and not kind.unit) or (quantity == "time" and not unit_factor(quantity, stated or "?")):
+    """The column, or what is wrong with its unit. `stated` is the unit in its header."""
+    kind = kind_of(quantity)
+    name = " + ".join(headers[place].name for place in places)
+    spec = spec or ColumnSpec(column=name)
+    # What stands in brackets behind a count or a date is a remark, not a unit.
+    is_count = kind is not None and not kind.unit
+    is_date = quantity == "time" and not unit_factor(quantity, stated or "?")
+    if is_count or is_date:
         stated = ""
-    unit = (spec and spec.unit) or stated or (kind.unit if kind else "")
+    unit = spec.unit or stated or (kind.unit if kind else "")
     factor = unit_factor(quantity, unit)
     if factor is None and kind is not None:
         return (
             f"column {name!r}: {unit!r} is not a known unit of {quantity}. "
             f'Give it in the project file, as in {quantity} = {{ column = "{name}", unit = "{kind.unit}" }}'
         )
-    spec = spec or ColumnSpec(column=name)
-    assumed = bool(unit) and not (spec.unit or stated)
     return Column(
-        name, tuple(places), unit, (factor or 1.0) * spec.sign * spec.scale, assumed, spec.format, spec.checked
+        header=name,
+        places=tuple(places),
+        unit=unit,
+        factor=(factor or 1.0) * spec.sign * spec.scale,
+        assumed=bool(unit) and not (spec.unit or stated),
+        format=spec.format,
+        checked=spec.checked,
     )
 
 
-def map_columns(headers: list[Header], project: Project) -> Mapping:
-    """The project's columns first, then any other header that is known. Two candidates are a fault, not a choice."""
-    mapping = Mapping({}, {}, {})
-    found: dict[str, tuple[list[int], str]] = {}
+def _named_by_project(headers: list[Header], project: Project, mapping: ColumnMap) -> Found:
+    """The columns under `[columns]`. Those that are absent or there twice go to the `mapping`."""
+    found = {}
     for quantity, spec in project.columns.items():
         names = [spec.column] if isinstance(spec.column, str) else spec.column
         matches = [spelling.find(headers, name) for name in names]
@@ -70,31 +97,50 @@ def map_columns(headers: list[Header], project: Project) -> Mapping:
         if all(len(places) == 1 for places in matches):
             header = headers[matches[0][0]]
             known = spelling.recognise(header)
-            found[quantity] = [places[0] for places in matches], known[1] if known else header.stated_unit
+            unit = known[1] if known else header.stated_unit
+            found[quantity] = ([places[0] for places in matches], unit)
+    return found
 
-    # Files that are joined share a project, and each may call its ring and its time otherwise.
-    specs = {name: spec for name, spec in project.columns.items() if name not in {"ring", "time"} & set(mapping.absent)}
-    taken = {place for places, _ in found.values() for place in places}
+
+def _known_by_header(headers: list[Header], named: Found, specs: dict[str, ColumnSpec], mapping: ColumnMap) -> Found:
+    """The other columns whose header is known. Two for one quantity are a fault of the `mapping`, not a choice."""
+    taken = {place for places, _ in named.values() for place in places}
     # Where the project names its groups, a header that names another is not one more group.
-    named = {family_of(quantity) for quantity in found} & {"jack_pressure", "stroke"}
+    complete = {family_of(quantity) for quantity in named} & {"jack_pressure", "stroke"}
     candidates = defaultdict(list)
     for place, header in enumerate(headers):
-        known = None if place in taken else spelling.recognise(header)
-        if known and known[0] not in specs and family_of(known[0]) not in named:
-            candidates[known[0]].append((place, known[1]))
+        if place not in taken and (known := spelling.recognise(header)):
+            quantity, unit = known
+            if quantity not in specs and family_of(quantity) not in complete:
+                candidates[quantity].append((place, unit))
+
+    # A date goes in front of a time of day, or else is the time itself.
     dates = [place for place, _ in candidates.pop("date", [])] if "time" not in specs else []
     if len(dates) == 1 and "time" not in candidates:
-        candidates["time"], dates = [(dates[0], "")], []
+        candidates["time"] = [(dates.pop(), "")]
+
+    found = {}
     for quantity, options in candidates.items():
         if kind_of(quantity) is None:
             continue
+        place, unit = options[0]
         if len(options) > 1:
-            listed = " and ".join(repr(headers[place].name) for place, _ in options)
-            choice = f'{quantity} = {{ column = "{headers[options[0][0]].name}" }}'
+            listed = " and ".join(repr(headers[option].name) for option, _ in options)
+            choice = f'{quantity} = {{ column = "{headers[place].name}" }}'
             mapping.faulty[quantity] = f"{listed} could each be {quantity}. Choose in the project file, as in {choice}"
         else:
-            found[quantity] = [*(dates[:1] if quantity == "time" else []), options[0][0]], options[0][1]
+            found[quantity] = ([*dates[:1], place] if quantity == "time" else [place], unit)
+    return found
 
+
+def map_columns(headers: list[Header], project: Project) -> ColumnMap:
+    """Find each quantity among the `headers`: first as the `project` names it, then by a spelling that is known."""
+    mapping = ColumnMap({}, {}, {})
+    named = _named_by_project(headers, project, mapping)
+    # Files that are joined share a project, and each may call its ring and its time otherwise.
+    called_otherwise = {"ring", "time"} & set(mapping.absent)
+    specs = {name: spec for name, spec in project.columns.items() if name not in called_otherwise}
+    found = named | _known_by_header(headers, named, specs, mapping)
     for quantity, (places, stated) in found.items():
         column = _column(quantity, headers, places, stated, specs.get(quantity))
         mapping.absent.pop(quantity, None)

@@ -7,7 +7,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from jaxtyping import Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import tables
@@ -24,9 +25,9 @@ from tbmjax.site.layout import SAMPLE_ROWS, find_layout
 from tbmjax.site.project import FileOptions
 
 MAX_BYTES = 2**39
-_SAMPLE_BYTES = 2**19
-_PROBE_BYTES = 2**15
-_BLOCK_BYTES = 2**22
+_SAMPLE_BYTES = 2**19  # at the start, from which the layout is told
+_PROBE_BYTES = 2**15  # from which the encoding, and how well the text packs, are told
+_BLOCK_BYTES = 2**22  # that one of Arrow's threads parses at a time
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 
 
@@ -38,6 +39,7 @@ def _unpadded(text: str, delimiter: str) -> str:
 
 
 def _as_text(text: str, delimiter: str, width: int, other_width_fn: Callable | None = None) -> pa.Table:
+    """Every cell as text. `other_width_fn` is called with each row that has not `width` cells."""
     names = [str(column) for column in range(width)]
     content = text.encode()
     return pyarrow.csv.read_csv(
@@ -52,7 +54,7 @@ def _as_text(text: str, delimiter: str, width: int, other_width_fn: Callable | N
     )
 
 
-def _by_width(text: str, delimiter: str, usual: int) -> list[tuple[np.ndarray, pa.Table]]:
+def _by_width(text: str, delimiter: str, usual: int) -> list[tuple[Int[np.ndarray, " rows"], pa.Table]]:
     """Arrow wants rows of one width, so this gives a table for each width, with the positions of its rows."""
     others = defaultdict(list)
 
@@ -70,6 +72,7 @@ def _by_width(text: str, delimiter: str, usual: int) -> list[tuple[np.ndarray, p
 
 
 def _grid(lines: list[str], delimiter: str) -> list[list[str]]:
+    """A few `lines` as rows of cells."""
     rows: dict[int, list[str]] = {}
     for places, table in _by_width(_unpadded("".join(lines), delimiter), delimiter, 1):
         cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
@@ -107,6 +110,7 @@ class _Body:
     padded: bool
 
     def read(self, columns: list[int]) -> tuple[list[pa.Array], int]:
+        """As `Table.read_fn`."""
         if self.width >= self.columns and not self.padded and (found := self._even_rows(columns)) is not None:
             return found, 0
         return self._any_rows(columns)
@@ -166,7 +170,7 @@ class _Body:
 
         return [column_of(column) for column in columns], cut_off
 
-    def _refuse_misshapen(self, places: np.ndarray, table: pa.Table) -> None:
+    def _refuse_misshapen(self, places: Int[np.ndarray, " rows"], table: pa.Table) -> None:
         # A quote that is left open swallows the rows after it into one cell.
         whole_row = rf"\n([^\n{self.delimiter}]*[{self.delimiter}]){{{min(max(self.columns - 1, 1), 100)}}}"
         for column, cells in enumerate(table.columns):
@@ -182,15 +186,36 @@ class _Body:
                 )
 
 
+def _refuse_too_large(path: Path, head: bytes, lines: int, packed: bool) -> None:
+    """Judge a whole file by its `head`, which holds so many `lines`."""
+    size: float = path.stat().st_size
+    if packed:
+        size *= _PROBE_BYTES / len(zlib.compress(head[-_PROBE_BYTES:], 1))
+    tables.refuse_beyond(path.name, size, MAX_BYTES, "bytes, by estimate")
+    fewest_rows = 0.8 * size / len(head) * lines  # Later rows may be longer, as their counters grow.
+    tables.refuse_beyond(path.name, fewest_rows, tables.MAX_ROWS, "rows or more, by estimate")
+
+
 def text_table(path: Path, options: FileOptions, packed: bool) -> tables.Table:
-    """The table in a text file, which is in gzip if `packed`."""
+    """Open the table in a text file. Only its start is read here.
+
+    Args:
+        path: The file.
+        options: The project's encoding and decimal mark, if it gives them.
+        packed: Whether the file is in gzip.
+
+    Raises:
+        InputError: It holds no table, or one that is too large.
+    """
 
     def open_bytes() -> Any:
         return gzip.open(path) if packed else path.open("rb")
 
     with open_bytes() as stream:
         head = stream.read(_SAMPLE_BYTES)
-    encoding = options.encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=2**15)["encoding"]
+    encoding = (
+        options.encoding or chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=_PROBE_BYTES)["encoding"]
+    )
     if not encoding:
         raise tables.no_table(path.name)
     lines = io.StringIO(head.decode(encoding, "replace").lstrip("\ufeff"), newline=None).readlines()
@@ -199,11 +224,8 @@ def text_table(path: Path, options: FileOptions, packed: bool) -> tables.Table:
     if re.match(r"(?i)\s*<(\?xml|!doctype|html|table|meta)", "".join(lines[:SAMPLE_ROWS])):
         raise InputError(f"{path.name} is a web page or XML. Open it in a spreadsheet, and save it as xlsx or CSV.")
     if len(head) == _SAMPLE_BYTES:
-        size = path.stat().st_size * (_PROBE_BYTES / len(zlib.compress(head[-_PROBE_BYTES:], 1)) if packed else 1)
-        tables.refuse_beyond(path.name, size, MAX_BYTES, "bytes, by estimate")
-        rows = 0.8 * size / len(head) * len(lines)
-        tables.refuse_beyond(path.name, rows, tables.MAX_ROWS, "rows or more, by estimate")
-        lines = lines[:-1] or lines
+        _refuse_too_large(path, head, len(lines), packed)
+        lines = lines[:-1] or lines  # The last one is cut off.
     sample = lines[:SAMPLE_ROWS]
     delimiter = _delimiter(sample)
     cells = max(_unpadded(line, delimiter).count(delimiter) for line in sample) + 1
@@ -214,15 +236,17 @@ def text_table(path: Path, options: FileOptions, packed: bool) -> tables.Table:
     values = grid[layout.first_row :]
     skipped = sum(1 + "".join(row).count("\n") for row in grid[: layout.first_row])
     text = "".join(lines[skipped:])
+    usual_mark = "." if delimiter == "," else None
+    widths = Counter(len(row) for row in values if any(row))
     body = _Body(
         path=path,
         open_fn=open_bytes,
         encoding=encoding.lower(),
         delimiter=delimiter,
-        decimal=options.decimal or decimal_mark((c for row in values for c in row), "." if delimiter == "," else None),
+        decimal=options.decimal or decimal_mark(chain.from_iterable(values), usual_mark),
         skipped=skipped,
         columns=len(layout.headers),
-        width=Counter(len(row) for row in values if any(row)).most_common(1)[0][0],
+        width=widths.most_common(1)[0][0],
         quoted='"' in text,
         padded=delimiter == " " or f'{delimiter} "' in text,
     )

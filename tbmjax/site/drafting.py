@@ -25,6 +25,7 @@ def _toml(value: Any) -> str:
 
 
 def _known_lines(log: Log) -> list[str]:
+    """A line of `[columns]` for each quantity that was read, and a comment for each that is faulty."""
     lines = []
     for quantity, column in log.columns.items():
         if not (names := [log.headers[place] for place in column.places]):
@@ -32,9 +33,12 @@ def _known_lines(log: Log) -> list[str]:
         entry: dict[str, Any] = {"column": names[0] if len(names) == 1 else names}
         if column.unit and not (quantity == "time" and column.assumed):
             entry["unit"] = column.unit
-        remark = "  # the unit is assumed: check it" if column.assumed and "unit" in entry else ""
-        if column.assumed and quantity in log.faulty and entry.pop("unit", None):
-            remark = "  # give its unit"  # Written out, a wrong assumption would count as a statement.
+        remark = ""
+        if column.assumed and "unit" in entry:
+            remark = "  # the unit is assumed: check it"
+            if quantity in log.faulty:  # Written out, a wrong assumption would count as a statement.
+                del entry["unit"]
+                remark = "  # give its unit"
         if spec := log.project.columns.get(quantity):
             entry |= spec.model_dump(exclude_defaults=True)
         lines.append(f"{quantity} = {_toml(entry)}{remark}")
@@ -71,7 +75,7 @@ def _unknown_lines(unknown: list[dict[str, Any]]) -> list[str]:
 
 
 def project_text(log: Log, unknown: list[dict[str, Any]]) -> str:
-    """The text of a project file for a log and its unknown columns, as `guesses.unknown_columns` gives them."""
+    """The text of a project file for a `log` and its `unknown` columns, which `guesses.unknown_columns` gives."""
     import tomli_w
 
     lines = []

@@ -7,18 +7,42 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from jaxtyping import Float
 
 from tbmjax.site import cells, times, units
 from tbmjax.site.headers import plain, split_unit
 from tbmjax.site.log import Log
-from tbmjax.site.quantities import family_of, kind_of, unit_factor
+from tbmjax.site.quantities import DEVIATIONS, family_of, kind_of, unit_factor
 
-_SAMPLE_ROWS = 2_000
-_MOST_GUESSES = 3
-_NEARLY_ALL = 0.9
-_PRODUCT_TOLERANCE = 0.03  # Ring means of speed, and of penetration times rpm, agree within 1% on real logs.
-_MOST_FACTORS = 40  # columns that are tried as each of the three
 _SETTING = re.compile("设[置定]|报警|正常|状态|setpoint|alarm|limit|status")
+
+
+@dataclass(frozen=True)
+class GuessConfig:
+    """How a column's values suggest its quantity.
+
+    Attributes:
+        most_guesses: That are offered for a column by its size alone.
+        nearly_all: The share of steps or rows that must show a pattern.
+        stroke_range_mm: How far the jacks travel: from the narrowest ring to a long pipe.
+        deviation_range_mm: A deviation swings at least the first figure to either side, and spans under the second.
+        product_tolerance: Ring means of speed, and of penetration times rpm, agree within 1% on real logs.
+        product_medians: Their medians must agree within this factor before the rows are compared.
+        product_rows, product_columns: How many rows are compared, and columns tried as each of the three. They bound
+            the time on a wide log.
+    """
+
+    most_guesses: int = 3
+    nearly_all: float = 0.9
+    stroke_range_mm: tuple[float, float] = (500.0, 5000.0)
+    deviation_range_mm: tuple[float, float] = (2.0, 400.0)
+    product_tolerance: float = 0.03
+    product_medians: float = 1.25
+    product_rows: int = 2_000
+    product_columns: int = 40
+
+
+CONFIG = GuessConfig()
 
 
 @dataclass(frozen=True)
@@ -56,26 +80,28 @@ _CLUES = [
 ]
 
 
-def _by_shape(values: np.ndarray) -> list[str]:
+def _by_shape(values: Float[np.ndarray, " rows"]) -> list[str]:
     """Counters, lengths along the drive, strokes and deviations each move in a way of their own."""
     steps = np.diff(values)
     steps = steps[steps != 0]
     if len(steps) < 3:
         return []
     rising = np.mean(steps > 0)
-    if np.all(values % 1 == 0) and np.mean(steps == 1) > _NEARLY_ALL:
+    if np.all(values % 1 == 0) and np.mean(steps == 1) > CONFIG.nearly_all:
         return ["ring"]
-    if max(rising, 1 - rising) > _NEARLY_ALL and abs(steps.sum()) > np.abs(steps).sum() / 2:
-        return ["time"] if np.median(values) > 1e9 else ["chainage", "distance"]
-    if rising > _NEARLY_ALL and 500 < np.ptp(values) < 5000:
+    if max(rising, 1 - rising) > CONFIG.nearly_all and abs(steps.sum()) > np.abs(steps).sum() / 2:
+        return ["time"] if np.median(values) > 1e9 else ["chainage", "distance"]  # seconds since 1970
+    shortest, longest = CONFIG.stroke_range_mm
+    if rising > CONFIG.nearly_all and shortest < np.ptp(values) < longest:
         return ["stroke"]
     low, high = np.percentile(values, [5, 95])
-    if low < -2 and high > 2 and high - low < 400:
-        return ["head_horizontal", "head_vertical", "tail_horizontal", "tail_vertical"]
+    swing, span = CONFIG.deviation_range_mm
+    if low < -swing and high > swing and high - low < span:
+        return list(DEVIATIONS)
     return []
 
 
-def _guess(header: str, values: np.ndarray) -> list[str]:
+def _guess(header: str, values: Float[np.ndarray, " rows"]) -> list[str]:
     """By the header's words if they tell, else by the values' shape, else by their size."""
     name, unit = split_unit(header)
     unit = unit if units.is_unit(unit) else ""
@@ -101,7 +127,7 @@ def _guess(header: str, values: np.ndarray) -> list[str]:
         scaled = size * (unit_factor(quantity, unit or kind.unit) or 1) / (unit_factor(quantity, kind.unit) or 1)
         if clue.usual[0] <= scaled <= clue.usual[1]:
             misses[clue.quantity] = abs(np.log(scaled / np.sqrt(clue.usual[0] * clue.usual[1])))
-    return sorted(misses, key=misses.__getitem__)[:_MOST_GUESSES]
+    return sorted(misses, key=misses.__getitem__)[: CONFIG.most_guesses]
 
 
 def _member(quantity: str) -> str:
@@ -112,14 +138,18 @@ def _member(quantity: str) -> str:
 def _product(sample: pd.DataFrame, likely: dict[str, list[str]]) -> dict[str, str]:
     """Three columns of which one is the product of the others are the speed, the rpm and the penetration."""
     roles = ("speed", "rpm", "penetration")
-    options = [[name for name in likely if role in likely[name]][:_MOST_FACTORS] for role in roles]
+    options = []
+    for role in roles:
+        names = [name for name in likely if role in likely[name]]
+        options.append(names[: CONFIG.product_columns])
     columns = {name: sample[name].abs().to_numpy() for names in options for name in names}
     usual = {name: np.nanmedian(values[values > 0]) for name, values in columns.items()}
     for speed, rpm, penetration in product(*options):
-        if len({speed, rpm, penetration}) == 3 and 0.8 < usual[rpm] * usual[penetration] / usual[speed] < 1.25:
+        usual_ratio = usual[rpm] * usual[penetration] / usual[speed]
+        if len({speed, rpm, penetration}) == 3 and 1 / CONFIG.product_medians < usual_ratio < CONFIG.product_medians:
             moving = columns[speed] > 0
             ratio = columns[rpm][moving] * columns[penetration][moving] / columns[speed][moving]
-            if np.mean(np.abs(ratio - 1) < _PRODUCT_TOLERANCE) > _NEARLY_ALL:
+            if np.mean(np.abs(ratio - 1) < CONFIG.product_tolerance) > CONFIG.nearly_all:
                 return dict(zip((speed, rpm, penetration), roles, strict=True))
     return {}
 
@@ -138,10 +168,12 @@ def unknown_columns(log: Log) -> list[dict[str, object]]:
     A quantity that the log already has is never offered.
     """
     others = log.others
-    sample = others.iloc[:: len(others) // _SAMPLE_ROWS + 1]
+    sample = others.iloc[:: len(others) // CONFIG.product_rows + 1]
     likely = {str(name): _guess(str(name), column.dropna().to_numpy()) for name, column in others.items()}
     for name, role in _product(sample, likely).items():
-        likely = {other: [guess for guess in guesses if guess != role] for other, guesses in likely.items()}
+        for guesses in likely.values():
+            if role in guesses:
+                guesses.remove(role)
         likely[name] = [role]
     likely |= {name: ["time"] if _is_time(cell) else [] for name, cell in log.texts.items()}
     known = {family_of(name) for name in log.columns}

@@ -43,24 +43,27 @@ class Header:
 
     @property
     def spellings(self) -> tuple[str, ...]:
+        """The names that a project may call it by: its own, and that with each run of merged cells in front."""
         own = self.leaf or self.name
         return (self.name, *(" ".join((*self.above[level:], own)) for level in range(len(self.above))))
 
     @property
     def stated_unit(self) -> str:
+        """The unit in its row of units, else behind its name, else behind the nearest merged cell's; or ""."""
         stated = (self.unit, *(split_unit(name)[1] for name in (self.name, *self.above[::-1])))
         return next(filter(None, stated), "")
 
 
 def plain(text: str) -> str:
-    """Text without case, width, spaces or punctuation."""
+    """The `text` without case, width, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 @cache
 def split_unit(text: str) -> tuple[str, str]:
-    """A header's name, and the unit behind it. What stands in brackets counts as a unit unless it is a place."""
-    text, unit = unicodedata.normalize("NFKC", text).strip(), ""
+    """The name in a header's `text`, and the unit behind it. Brackets hold a unit unless they hold a place."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    unit = ""
     while (bracket := _BRACKET.search(text)) and bracket.start() and plain(bracket[1]) not in {*_SIDES, *_AXES}:
         if not _REGISTER.fullmatch(bracket[1].strip()):
             unit = unit or bracket[1].strip()
@@ -72,6 +75,7 @@ def split_unit(text: str) -> tuple[str, str]:
 
 @cache
 def _patterns() -> list[tuple[str, re.Pattern]]:
+    """Each spelling in `headers.tsv`, with its quantity. In one, {angle} and {group} stand for a member's place."""
     parts = {"angle": rf"(?P<part>{_SIDE}|\d{{1,3}})[部侧]?", "group": rf"(?P<part>{_SIDE}|[a-l]|\d{{1,2}})[部侧]?"}
     rows = [line.split("\t") for line in files(__package__).joinpath("headers.tsv").read_text("utf-8").splitlines()[1:]]
     return [
@@ -83,6 +87,7 @@ def _patterns() -> list[tuple[str, re.Pattern]]:
 
 @cache
 def _quantity(name: str) -> str | None:
+    """The quantity that a `plain` name spells, such as "gap_90"; None if it spells none."""
     for quantity, pattern in _patterns():
         if found := pattern.fullmatch(name):
             if "part" not in pattern.groupindex:
@@ -119,7 +124,7 @@ def _readings(text: str) -> Iterator[tuple[str, str]]:
 
 @cache
 def recognise(header: Header) -> tuple[str, str] | None:
-    """The quantity that a header names and the unit that it states, which may be empty.
+    """The quantity that a `header` names and the unit that it states, which may be empty; None if it is unknown.
 
     Merged cells above it count, in any order: as many of the nearest as make a known name.
     """
@@ -139,8 +144,14 @@ def recognise(header: Header) -> tuple[str, str] | None:
 
 
 def find(headers: list[Header], name: str) -> list[int]:
-    """The columns called `name`: exactly, else in any case and spacing, else with or without a unit behind."""
-    for key in (str, plain, lambda text: plain(split_unit(text)[0])):
-        if key(name) and (found := [i for i, header in enumerate(headers) if key(name) in map(key, header.spellings)]):
+    """The `headers` called `name`: exactly, else in any case and spacing, else with or without a unit behind."""
+
+    def without_unit(text: str) -> str:
+        return plain(split_unit(text)[0])
+
+    for key_fn in (str, plain, without_unit):
+        wanted = key_fn(name)
+        found = [place for place, header in enumerate(headers) if wanted in map(key_fn, header.spellings)]
+        if wanted and found:
             return found
     return []

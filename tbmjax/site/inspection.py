@@ -11,8 +11,10 @@ import pandas as pd
 from tbmjax.errors import InputError
 from tbmjax.files import write_files
 from tbmjax.results import Result, about
-from tbmjax.site import doubts, resample, survey
+from tbmjax.site import doubts, resample
+from tbmjax.site.axis import axis_of
 from tbmjax.site.drafting import project_text
+from tbmjax.site.geology import geology_of
 from tbmjax.site.guesses import unknown_columns
 from tbmjax.site.log import DATES, Log
 from tbmjax.site.quantities import DEVIATIONS
@@ -177,9 +179,9 @@ def inspect(source: Source | Sequence[Source], project: Any = None) -> Inspectio
     rings = None
     try:
         rings = resample.ring_numbers(log)
-        if axis := survey.axis_of(log.project):
+        if axis := axis_of(log.project):
             warnings += axis.warnings
-        survey.geology_of(log.project)
+        geology_of(log.project)
     except InputError as error:
         warnings.append(str(error))
     ring_count = None if rings is None else len(np.unique(rings))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import resample
@@ -12,25 +13,27 @@ from tbmjax.text import say
 
 _KEYS = {"ring", "time", "chainage", "distance"}
 _SAME_MOMENT = 0.1  # of the usual step between rows: two clocks never agree to the second
+_NEW_RINGS = 0.9  # of a counter's changes that must bring a new number; the others may be slips
 
 
-def _readings(log: Log) -> set[str]:
+def _quantities(log: Log) -> set[str]:
     return {*log.raw, *log.faulty} - _KEYS
 
 
 def complements(parts: list[Log], log: Log) -> bool:
-    """Whether a file adds to the quantities of some others. Another drive would mostly repeat them."""
-    known = set().union(*map(_readings, parts))
-    own = _readings(log)
+    """Whether a `log` adds to the quantities of some `parts`. Another drive would mostly repeat them."""
+    known = set().union(*map(_quantities, parts))
+    own = _quantities(log)
     return 2 * len(known & own) < min(len(known), len(own)) or bool(known) != bool(own)
 
 
 def _key(base: Log, part: Log) -> str:
+    """The quantity by which two files are joined."""
     shared = [key for key in ("ring", "time", "distance") if key in base and key in part]
     if not shared:
         for log in (base, part):
             for key in {"ring", "time"} & set(log.faulty):
-                log[key]
+                log[key]  # It raises, with the cause.
         raise InputError(
             f"{base.name} and {part.name} cannot be joined: they share no ring, time or distance. Name such a column "
             "of each under [columns] in a project file."
@@ -39,18 +42,18 @@ def _key(base: Log, part: Log) -> str:
     return "time" if "time" in shared and "ring" in shared and not resample.is_by_ring(part) else shared[0]
 
 
-def _key_values(log: Log, key: str) -> np.ndarray:
+def _key_values(log: Log, key: str) -> Float[np.ndarray, " rows"]:
     return (log.course["ring"] if key == "ring" else log.data[key].ffill()).bfill().to_numpy()
 
 
-def _places(base: Log, part: Log, key: str) -> np.ndarray:
+def _places(base: Log, part: Log, key: str) -> Float[np.ndarray, " part_rows"]:
     """For each row of `part`, its position in `base`; or, half a position off, where it goes as a new row."""
     known = _key_values(base, key)
     given = _key_values(part, key)
     rising = np.maximum.accumulate(known)
     between = np.searchsorted(rising, given) - 0.5
     if key == "ring":
-        if len(np.unique(known)) < 0.9 * np.count_nonzero(np.diff(known)):
+        if len(np.unique(known)) < _NEW_RINGS * np.count_nonzero(np.diff(known)):
             raise InputError(f"{base.name} counts some rings twice, so nothing can be joined to it. Mend its rings.")
         # A ring's readings belong to its last row of advance.
         order = np.argsort(base.advancing, kind="stable")
@@ -75,7 +78,7 @@ def _joined_pair(base: Log, part: Log) -> Log:
     targets[~matched] = len(base) + new_rows
     order = np.argsort(np.concatenate([np.arange(len(base)), places[~matched][first]]), kind="stable")
 
-    def spread(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    def spread(table: pd.DataFrame, rows: Int[np.ndarray, " rows"]) -> pd.DataFrame:
         """A table on the joined rows. Of several readings for one row, the last counts."""
         return table.groupby(rows).last().reindex(order).reset_index(drop=True)
 
@@ -85,25 +88,24 @@ def _joined_pair(base: Log, part: Log) -> Log:
 
     raw = both(base.raw, part.raw)
     raw.loc[order >= len(base), key] = new_keys
-    sources = {name: part.source_of(name) for name in part.raw if name not in base.raw}
-    sources = {name: (file, spread(rows.to_frame(), targets).iloc[:, 0]) for name, (file, rows) in sources.items()}
-    for name in base.raw:
-        file, rows = base.source_of(name)
-        sources[name] = (file, spread(rows.to_frame(), np.arange(len(base))).iloc[:, 0])
+    sources = {}
+    for name in map(str, raw):
+        holder, positions = (base, np.arange(len(base))) if name in base.raw else (part, targets)
+        file, rows = holder.source_of(name)
+        sources[name] = (file, spread(rows.to_frame(), positions).iloc[:, 0])
     notes = [say("{part} was joined to {base} by {key}.", part=part.name, base=base.name, key=key)]
     if len(new_keys):
         notes.append(say("Rows that only {file} has: {count}.", file=part.name, count=len(new_keys)))
     if twice := sorted((set(base.raw) & set(part.raw)) - {"ring", "time", key}):
         notes.append(say("Both files have {names}; that of {file} is used.", names=", ".join(twice), file=base.name))
-    shift = len(base.headers)
-    moved = {
-        name: replace(found, places=tuple(p + shift for p in found.places)) for name, found in part.columns.items()
-    }
+    columns = dict(base.columns)
+    for name, column in part.columns.items():  # The part's headers stand behind the base's.
+        columns.setdefault(name, replace(column, places=tuple(place + len(base.headers) for place in column.places)))
     faulty = {name: cause for name, cause in part.faulty.items() if name not in base.raw}
     return replace(
         base,
         name=f"{base.name} + {part.name}",
-        columns=base.columns | {name: column for name, column in moved.items() if name not in base.columns},
+        columns=columns,
         rows=len(raw),
         absent={name: cause for name, cause in (part.absent | base.absent).items() if name not in raw},
         faulty=faulty | {name: cause for name, cause in base.faulty.items() if name in base.raw or name not in raw},
@@ -116,7 +118,7 @@ def _joined_pair(base: Log, part: Log) -> Log:
 
 
 def joined(parts: list[Log]) -> Log:
-    """The files as one log. The longest gives the rows, and the others are placed on them by ring or by time.
+    """The `parts` as one log. The longest gives the rows, and the others are placed on them by ring or by time.
 
     Raises:
         InputError: The files are whole drives, or share no ring or time.

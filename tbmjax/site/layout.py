@@ -13,12 +13,33 @@ from tbmjax.site import units
 from tbmjax.site.cells import NO_READING
 from tbmjax.site.headers import Header, split_unit
 
-SAMPLE_ROWS = 120
-_HEADER_ROWS = 4
+SAMPLE_ROWS = 120  # at the top of a file, from which its layout is told
 _EXCEL_DAY_0 = datetime(1899, 12, 31)
 _VALUE = re.compile(
     r"[-+−(]?[.,]?\d[\d\s.,:/'’+\-TZeE年月日时分秒环%)]*([AaPp][Mm])?|R\s?\d+|#[A-Z/0]+[!?]?|\d+\W\w{3}\W\d.*"
 )
+
+
+@dataclass(frozen=True)
+class LayoutConfig:
+    """How the rows at the top of a file are told apart.
+
+    Attributes:
+        header_rows: The most that are merged into one header.
+        value_share: Of its filled cells that make a row one of values. The rest may be remarks or names of shifts.
+        value_rows: So many such rows in a row begin the data, since a title may hold a date or a number.
+        unit_share: Of its filled cells that make a row one of units.
+        header_share: Of the table's width that its headers fill. A title fills less.
+    """
+
+    header_rows: int = 4
+    value_share: float = 0.4
+    value_rows: int = 3
+    unit_share: float = 0.5
+    header_share: float = 0.7
+
+
+CONFIG = LayoutConfig()
 
 
 @dataclass(frozen=True)
@@ -30,8 +51,8 @@ class Layout:
     titles: int
 
 
-def cell_text(cell: Any) -> str:
-    """A cell as it is typed. Hours past 24 come from a workbook as a duration, or as a day of January 1900."""
+def as_typed(cell: Any) -> str:
+    """A `cell` as it was typed. Hours past 24 come from a workbook as a duration, or as a day of January 1900."""
     if isinstance(cell, datetime) and (cell.year, cell.month) == (1900, 1):
         cell = cell.replace(tzinfo=None) - _EXCEL_DAY_0
     if isinstance(cell, timedelta):
@@ -42,12 +63,12 @@ def cell_text(cell: Any) -> str:
 
 def _holds_values(cells: list[str]) -> bool:
     filled = [cell for cell in cells if not re.match(NO_READING, cell)]
-    return sum(bool(_VALUE.fullmatch(cell)) for cell in filled) >= 0.4 * len(filled)
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in filled) >= CONFIG.value_share * len(filled)
 
 
 def _holds_units(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip("-—–/")]
-    return bool(filled) and sum(units.is_unit(cell) for cell in filled) >= 0.5 * len(filled)
+    return bool(filled) and sum(units.is_unit(cell) for cell in filled) >= CONFIG.unit_share * len(filled)
 
 
 def _paths(levels: list[list[str]]) -> list[list[str]]:
@@ -90,35 +111,41 @@ def _with_percent(headers: list[Header], body: list[list[str]]) -> list[Header]:
 
 
 def find_layout(grid: Sequence[Sequence[Any]]) -> Layout | None:
-    """The layout of the first rows of a file; None if they hold no table with a header and values."""
-    rows = {index: [cell_text(cell) for cell in row] for index, row in enumerate(grid[:SAMPLE_ROWS])}
+    """The layout of a file, from the `grid` of its cells; None if it holds no table with headers and values."""
+    rows = {index: [as_typed(cell) for cell in row] for index, row in enumerate(grid[:SAMPLE_ROWS])}
     filled = {index: count for index, row in rows.items() if (count := sum(map(bool, row)))}
     if not filled:
         return None
-    order = list(filled)
+    order = list(filled)  # A place, below, counts only these rows, which are not blank.
     width = sorted(filled.values())[len(filled) // 2]
 
     @cache
-    def values(place: int) -> bool:
+    def holds_values(place: int) -> bool:
         return place >= len(order) or _holds_values(rows[order[place]])
 
     def is_wide(*places: int) -> bool:
         cells = zip_longest(*(rows[order[place]] for place in places if place >= 0))
-        return sum(map(any, cells)) >= 0.7 * width
+        return sum(map(any, cells)) >= CONFIG.header_share * width
 
     def follows_header(place: int) -> bool:
         # A header may be all numbers, but then it is whole in one row.
-        if values(place - 1):
+        if holds_values(place - 1):
             return is_wide(place - 1)
-        return is_wide(*range(place - _HEADER_ROWS, place))
+        return is_wide(*range(place - CONFIG.header_rows, place))
 
-    first = next((p for p in range(1, len(order)) if all(map(values, range(p, p + 3))) and follows_header(p)), None)
+    def begins_data(place: int) -> bool:
+        return all(map(holds_values, range(place, place + CONFIG.value_rows))) and follows_header(place)
+
+    first = next(filter(begins_data, range(1, len(order))), None)
     if first is None:
         return None
     above = order[:first]
-    unit_row = rows[above.pop()] if len(above) > 1 and _holds_units(rows[above[-1]]) else []
-    levels = [rows[last := above.pop()]]
-    while last - 1 in above and len(levels) < _HEADER_ROWS:
+    unit_row = []
+    if len(above) > 1 and _holds_units(rows[above[-1]]):
+        unit_row = rows[above.pop()]
+    last = above.pop()
+    levels = [rows[last]]
+    while last - 1 in above and len(levels) < CONFIG.header_rows:
         upper = rows[last - 1]
         named = [any(cells) for cells in zip_longest(*levels)]
         completes = any(top and not name for top, name in zip_longest(upper, named))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import doubts
@@ -33,13 +34,17 @@ class Log:
         course: For each row, whether it is `advancing`, and its `ring` as mended, if the log has a counter.
         onsets: For each quantity, the data rows at which a change of its unit began.
         stream: For a log that `by_ring` made, the rows that it was made of; their `course` has each one's `ring_row`.
+        name: What messages call it.
+        project: What is known of the site.
         columns: Each quantity's header and unit in the file.
         rows: How many data rows the file has, before any cleaning.
         absent, faulty: For each quantity that is not in the file, or cannot be used, the cause and the remedy.
         notes: What was dropped, counted or assumed.
         others: Columns that were asked for by their header, as they stand.
         texts: The first cell of each of those that holds no numbers.
+        headers: Of all the file's columns.
         sources: In a joined log, each quantity's file, and the data row there of each row here.
+        reread_fn: Reads the file again with other columns, for `with_others`.
     """
 
     name: str
@@ -67,7 +72,7 @@ class Log:
     def __contains__(self, quantity: str) -> bool:
         return quantity in self.data and quantity not in self.faulty
 
-    def __getitem__(self, quantity: str) -> np.ndarray:
+    def __getitem__(self, quantity: str) -> Float[np.ndarray, " rows"]:
         if quantity not in self:
             missing = say(
                 "it has no column for {keyword}. Name one under [columns] in a project file", keyword=quantity
@@ -78,18 +83,23 @@ class Log:
             raise InputError(say("{file}{mark}{cause}{end}", file=self.name, mark=place, cause=cause, end=end))
         return self.data[quantity].to_numpy()
 
-    def table(self, quantities: Sequence[str]) -> np.ndarray:
+    def table(self, quantities: Sequence[str]) -> Float[np.ndarray, "rows quantities"]:
+        """Some `quantities` side by side, in m, s, rad, kN and kPa, with NaN where there is no sound reading.
+
+        Raises:
+            InputError: One is absent or faulty.
+        """
         return np.column_stack([self[quantity] for quantity in quantities]) if quantities else np.zeros((len(self), 0))
 
-    def unscreened(self, quantities: Sequence[str]) -> np.ndarray:
-        """(rows, quantities) as logged, spikes and all, for a score. Zeros that stand for no reading are NaN."""
+    def unscreened(self, quantities: Sequence[str]) -> Float[np.ndarray, "rows quantities"]:
+        """As `table`, but with the `quantities` as logged, spikes and all. Zeros that stand for no reading are NaN."""
         dead = self.verdicts_of(quantities) == Verdict.DEAD
         return np.where(dead, np.nan, self.raw[list(quantities)].to_numpy())
 
-    def verdicts_of(self, quantities: Sequence[str]) -> np.ndarray:
-        """(rows, quantities): the `Verdict` on each reading."""
+    def verdicts_of(self, quantities: Sequence[str]) -> Int[np.ndarray, "rows quantities"]:
+        """The `Verdict` on each reading of some `quantities`. It raises as `table` does."""
         for quantity in quantities:
-            self[quantity]
+            self[quantity]  # It raises for one that is absent or faulty.
         return self.verdicts[list(quantities)].to_numpy()
 
     def require(self, quantities: Sequence[str], within: int = 1) -> None:
@@ -123,22 +133,22 @@ class Log:
         return self.sources.get(quantity) or (self.name, rows.to_series())
 
     def offers(self, quantity: str) -> bool:
-        """Whether the file has the column, even a faulty one. A job that would use it must then not pass it over."""
+        """Whether the file has the `quantity`, even faulty. A job that would use it must then not pass it over."""
         return quantity in self.data or quantity in self.faulty
 
     def family(self, family: str) -> list[str]:
-        """Every quantity of a family such as "jack_pressure", even absent or faulty; [] if all are absent."""
-        members = [name for name in {*self.data, *self.faulty, *self.absent} if family_of(name) == family != name]
+        """Every quantity of a `family` such as "jack_pressure", even absent or faulty; [] if all are absent."""
+        names = {*self.data, *self.faulty, *self.absent} - {family}
+        members = {name for name in names if family_of(name) == family}
         if not any(map(self.offers, members)):
             return []
-        if family == "jack_pressure" and set(members) & (
-            named := {f"{family}_{g}" for g in self.project.machine.jack_groups}
-        ):
-            members = list({*members, *named})
+        in_project = {f"jack_pressure_{group}" for group in self.project.machine.jack_groups}
+        if members & in_project:
+            members |= in_project
         return sorted(members, key=lambda name: (len(name), name))
 
-    def angles(self, quantities: Iterable[str]) -> np.ndarray | None:
-        """The place [rad] of each gauge or jack group; None if any is unknown."""
+    def angles(self, quantities: Iterable[str]) -> Float[np.ndarray, " quantities"] | None:
+        """The place [rad] of each of the `quantities`, clockwise from the crown; None if any is unknown."""
         degrees = []
         for quantity in quantities:
             family = family_of(quantity)
@@ -148,29 +158,31 @@ class Log:
         return None if None in degrees else np.radians(np.array(degrees, float))
 
     def as_logged(self, quantity: str, values: Any) -> Any:
-        """Values in the unit inside, as the file would have them."""
+        """Turn `values` of a `quantity` from the unit inside into the file's own unit and sign."""
         return values / self.columns[quantity].factor
 
     def unit_of(self, quantities: Iterable[str]) -> str:
+        """The unit of some `quantities` in the file. Several are joined by commas."""
         return ", ".join(dict.fromkeys(self.columns[quantity].unit for quantity in quantities))
 
     def logged(self, quantities: Sequence[str]) -> pd.DataFrame:
-        """`unscreened`, as a table in the file's own units and signs."""
+        """The `unscreened` readings of some `quantities`, as a table in the file's own units and signs."""
         columns = zip(quantities, self.unscreened(quantities).T, strict=True)
         values = {name: np.round(self.as_logged(name, column), 9) for name, column in columns}
         return pd.DataFrame(values, self.data.index)
 
     def may_set(self, setting: str) -> bool:
+        """Whether the project lets advice change a `setting`, such as "jack_pressure_A"."""
         return family_of(setting) in self.project.settings
 
     def select(self, rows: Any) -> "Log":
-        """The rows at the given positions, or where a mask is true."""
+        """The log with only some `rows`: a slice, positions or a mask."""
         others = self.others.iloc[rows] if len(self.others) else self.others
         tables = {name: getattr(self, name).iloc[rows] for name in ("data", "raw", "verdicts", "course")}
         return replace(self, others=others, **tables)
 
     def with_readings(self, raw: pd.DataFrame) -> "Log":
-        """The log with other rows, which are screened. They are in the units inside and in the order of driving.
+        """The log with the readings `raw`, screened. They are in the units inside and in the order of driving.
 
         A faulty column is left as it stands, and has no say about the others.
         """
@@ -190,20 +202,24 @@ class Log:
         )
 
     def with_others(self, headers: Sequence[str] | bool = True) -> "Log":
-        """The log with the named columns, or all other columns of numbers, read into `others`."""
+        """The log with the columns of some `headers`, or all other columns of numbers, read into `others`."""
         if self.reread_fn is None or (not isinstance(headers, bool) and set(headers) <= set(self.others)):
             return self
         return replace(self, others=self.reread_fn(headers).others.reindex(self.data.index))
 
     def position(self, row: int | None) -> int | None:
-        """Where a data row stands in the order of driving."""
+        """Where a data `row`, or else the next one that was kept, stands in the order of driving; None for None.
+
+        Raises:
+            InputError: The file has no such row.
+        """
         if row is not None and not 0 <= row < self.rows:
             raise InputError(f"{self.name} has no row {row}: its rows run from 0 to {self.rows - 1}.")
         index = self.data.index.to_numpy()
         return row if row is None else int(np.argmin(np.where(index >= row, index, self.rows)))
 
     @property
-    def advancing(self) -> np.ndarray:
+    def advancing(self) -> Bool[np.ndarray, " rows"]:
         """The rows in which the machine moved, by its speed, its jacks, or its ring, chainage and strokes."""
         return self.course["advancing"].to_numpy(copy=True)
 
@@ -225,6 +241,7 @@ class Log:
 
     @property
     def title(self) -> str:
+        """The project's name, or else the file's."""
         return self.project.name or self.name
 
     def _repr_html_(self) -> Any:

@@ -19,6 +19,7 @@ Content: TypeAlias = bytes | str | dict | pd.DataFrame
 
 
 def _plain(value: Any) -> Any:
+    """A value in JSON's own types, with None for NaN."""
     if isinstance(value, pd.DataFrame):
         return _plain(value.to_dict("records"))
     if isinstance(value, Mapping):
@@ -30,6 +31,7 @@ def _plain(value: Any) -> Any:
 
 
 def to_json(value: Any, ascii_only: bool = False) -> str:
+    """A `value` as JSON: tables as lists of rows, and NaN as null. With `ascii_only`, other signs are escaped."""
     return json.dumps(_plain(value), indent=2, ensure_ascii=ascii_only)
 
 
@@ -75,8 +77,13 @@ def check_outputs(
 
     Returns:
         The digests of the files that would be replaced.
+
+    Raises:
+        InputError: It names the file that is in the way.
     """
-    paths = [path for entry in inputs for path in (entry if isinstance(entry, list | tuple) else [entry])]
+    paths: list[Any] = []
+    for entry in inputs:
+        paths += entry if isinstance(entry, list | tuple) else [entry]
     sources = {Path(path).resolve() for path in paths if isinstance(path, str | Path)}
     if folder.resolve() in sources or folder.is_file():
         raise InputError(f"{folder} is an input or a file. Choose a folder of its own for the output.")
@@ -100,9 +107,16 @@ def check_outputs(
 def write_outputs(
     folder: str | Path, files: Mapping[str, Content], inputs: Iterable[Any] = (), *, simulation: Collection[str] = ()
 ) -> None:
-    """Write all the files, by name, or none, with the refusals of `check_outputs`.
+    """Write all of some files, or none.
 
-    `simulation` names those that are a simulated drive's, which no later result may replace.
+    Args:
+        folder: Where they go. It is made if need be.
+        files: Each one's content by its name. A DataFrame is written as CSV, and a dict as JSON.
+        inputs: The paths that were read, which are never written over.
+        simulation: The names of those that are a simulated drive's, which no later result may replace.
+
+    Raises:
+        InputError: `check_outputs` refuses, or the folder cannot be written.
     """
     folder = Path(folder)
     present = check_outputs(folder, files, inputs, simulated=bool(simulation))

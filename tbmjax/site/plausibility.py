@@ -1,5 +1,7 @@
 """Whole columns whose size makes no sense in their unit."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -8,23 +10,46 @@ from tbmjax.site.quantities import DEVIATIONS, Kind, family_of, kind_of, unit_fa
 from tbmjax.site.verdicts import Verdict
 from tbmjax.text import say
 
-_SAMPLE_ROWS = 5_000
-_FEWEST = 5  # readings that show a column's largest values
-_HIGH = 90  # The percentile that stands for the largest values, without the spikes.
-_LEAST_DEVIATION = 0.3e-3  # m: no guidance system reads so finely, and no shield is steered so well
-# Under an assumed unit, the largest values of some member of a family must reach this, in the unit inside. Jacks work
-# up to 35 MPa, so pressures that never pass 35 may be in MPa; and gaps that never pass 10 may be in cm.
-_LEAST_IF_ASSUMED = {"jack_pressure": 3500.0, "gap": 0.01, "gap_before": 0.01}
-_LEAST_FACE = 50.0  # kPa: under a few metres of cover a closed face needs more, so less may be in MPa
-_LEVER = (1e-3, 10.0)  # Torque over thrust [m]: a thousandfold error in either one falls outside.
-_RING_WIDTH = (0.1, 10.0)  # m of chainage for each ring
-_AGREEMENT = 5.0  # the factor within which two measures of one thing agree, if their units are right
+
+@dataclass(frozen=True)
+class PlausibilityConfig:
+    """When a whole column is taken to be in another unit than it is read in.
+
+    Attributes:
+        sample_rows: Enough for a steady median, whatever the log's length.
+        fewest: Readings that show a column's largest values.
+        high_percentile: Stands for the largest values, without the spikes.
+        least_deviation: No guidance system reads so finely [m], and no shield is steered so well.
+        least_jack_pressure: Under an assumed unit, some group must reach this [kPa]. Jacks work up to 35 MPa, so
+            pressures that never pass 35 may be in MPa.
+        least_gap: Likewise [m]: gaps that never pass 10 may be in cm.
+        least_face_pressure: Likewise [kPa]: under a few metres of cover a closed face needs more.
+        lever: The range of torque over thrust [m]. A thousandfold error in either one falls outside.
+        ring_width: The range of the chainage that a ring takes [m].
+        agreement: The factor within which two measures of one thing agree, if their units are right.
+        suggested_decades: A unit is suggested if it comes within so many powers of ten of a usual size.
+    """
+
+    sample_rows: int = 5_000
+    fewest: int = 5
+    high_percentile: float = 90.0
+    least_deviation: float = 0.3e-3
+    least_jack_pressure: float = 3500.0
+    least_gap: float = 0.01
+    least_face_pressure: float = 50.0
+    lever: tuple[float, float] = (1e-3, 10.0)
+    ring_width: tuple[float, float] = (0.1, 10.0)
+    agreement: float = 5.0
+    suggested_decades: float = 1.5
+
+
+CONFIG = PlausibilityConfig()
 
 
 def _sample(log: Log) -> pd.DataFrame:
     """Sizes at work, with NaN for zero. Rows after a change of unit are left to the screening."""
     rows = np.flatnonzero(log.advancing) if log.advancing.any() else np.arange(len(log))
-    rows = rows[:: len(rows) // _SAMPLE_ROWS + 1]
+    rows = rows[:: len(rows) // CONFIG.sample_rows + 1]
     sizes = {}
     for name in (name for name in log.raw if name in log):
         values = np.abs(log.raw[name].to_numpy()[rows])
@@ -44,20 +69,29 @@ def _beyond(value: float, low: float, high: float) -> float | None:
 def _by_size(log: Log, sizes: pd.DataFrame, usual: pd.Series) -> dict[str, float]:
     """For each quantity of a size that no machine has, roughly the factor that it lacks."""
     wrong = {}
-    high = {name: np.nanpercentile(sizes[name], _HIGH) for name in sizes if sizes[name].count() >= _FEWEST}
+    high = {
+        name: np.nanpercentile(sizes[name], CONFIG.high_percentile)
+        for name in sizes
+        if sizes[name].count() >= CONFIG.fewest
+    }
     for name in sizes:
         kind = kind_of(name) or Kind()
         inside = unit_factor(name, kind.unit) or 1.0
         if kind.sensible and (factor := _beyond(usual[name] / inside, *kind.sensible)):
             wrong[name] = factor
-        elif name in DEVIATIONS and high.get(name, np.inf) < _LEAST_DEVIATION:
+        elif name in DEVIATIONS and high.get(name, np.inf) < CONFIG.least_deviation:
             wrong[name] = 1e3
-    for family, least in _LEAST_IF_ASSUMED.items():
+    lowest = {"jack_pressure": CONFIG.least_jack_pressure, "gap": CONFIG.least_gap, "gap_before": CONFIG.least_gap}
+    for family, least in lowest.items():
         names = [name for name in high if family_of(name) == family]
         if len(names) > 1 and max(high[name] for name in names) < least:
             wrong = {name: 10.0 for name in names if log.columns[name].assumed} | wrong
     shield = "thrust" in sizes
-    if shield and high.get("face_pressure", np.inf) < _LEAST_FACE and log.columns["face_pressure"].assumed:
+    if (
+        shield
+        and high.get("face_pressure", np.inf) < CONFIG.least_face_pressure
+        and log.columns["face_pressure"].assumed
+    ):
         wrong["face_pressure"] = 10.0
     return wrong
 
@@ -66,17 +100,17 @@ def _by_comparison(log: Log, sizes: pd.DataFrame, usual: pd.Series) -> dict[str,
     """The same for quantities that are out of proportion to each other."""
     wrong: dict[str, float | None] = {}
     if {"torque", "thrust"} <= set(sizes):
-        wrong["torque"] = _beyond(usual["torque"] / usual["thrust"], *_LEVER)
+        wrong["torque"] = _beyond(usual["torque"] / usual["thrust"], *CONFIG.lever)
     groups = [name for name in sizes if family_of(name) == "jack_pressure"]
     if (area := log.project.machine.jack_area_m2) and len(groups) >= 3 and "thrust" in sizes:
         share = usual[groups].mean() * area / usual["thrust"]
-        if factor := _beyond(share, 1 / _AGREEMENT, _AGREEMENT):
+        if factor := _beyond(share, 1 / CONFIG.agreement, CONFIG.agreement):
             # Of the two, a unit that is only assumed is the likelier to be wrong.
             thrust = log.columns["thrust"].assumed and not log.columns[groups[0]].assumed
             wrong |= {"thrust": 1 / factor} if thrust else dict.fromkeys(groups, factor)
-    if {"ring", "chainage"} <= set(sizes) and (rings := sizes["ring"].diff()).gt(0).sum() >= _FEWEST:
+    if {"ring", "chainage"} <= set(sizes) and (rings := sizes["ring"].diff()).gt(0).sum() >= CONFIG.fewest:
         width = (sizes["chainage"].diff().abs() / rings)[rings > 0].median()
-        wrong["chainage"] = _beyond(width, *_RING_WIDTH) if width > _RING_WIDTH[1] else None
+        wrong["chainage"] = _beyond(width, *CONFIG.ring_width) if width > CONFIG.ring_width[1] else None
     return {name: factor for name, factor in wrong.items() if factor}
 
 
@@ -89,7 +123,7 @@ def _suggestion(log: Log, name: str, lacking: float) -> str:
         for unit in (kind_of(name) or Kind()).other_units
         if unit_factor(name, unit) != given
     }
-    if misses and min(misses.values()) < 1.5:
+    if misses and min(misses.values()) < CONFIG.suggested_decades:
         return f'unit = "{min(misses, key=misses.__getitem__)}"'
     return f'unit = "{column.unit}", scale = {10.0 ** round(np.log10(lacking)):g}'
 
@@ -108,7 +142,7 @@ def _cause(log: Log, name: str, usual: float, lacking: float) -> str:
 
 
 def implausible(log: Log) -> dict[str, str]:
-    """For each quantity whose unit cannot be right, the cause and the remedy."""
+    """For each quantity of a `log` whose unit cannot be right, the cause and the remedy."""
     sizes = _sample(log)
     usual = sizes.median()
     wrong = _by_size(log, sizes, usual)

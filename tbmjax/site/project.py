@@ -1,15 +1,17 @@
-"""The project file: what is known about a site. A key carries its unit, and everything is optional."""
+"""The project file: what is known about a site. A key carries its unit, and everything is optional.
+
+Each class is one table of the file. docs/data.md and docs/jacking.md say what each key means.
+"""
 
 import codecs
 import difflib
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from tbmjax.errors import InputError
 from tbmjax.site.quantities import KINDS, family_of, kind_of, unit_factor
+from tbmjax.site.schema import Section, nearest, read_toml, validated
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -35,25 +37,6 @@ Cohesion = Annotated[float, _within(0, 1e5, "kPa")]
 Cover = Annotated[float, _within(0.01, 3000, "metres")]
 PipeDiameter = Annotated[float, _within(0.05, 30, "metres")]
 Force = Annotated[float, _within(1, 1e7, "kN")]
-
-
-def nearest(name: str, known: Any) -> str:
-    close = difflib.get_close_matches(name, list(known), 1, 0.4)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(list(known)[:30])}."
-
-
-class Section(BaseModel):
-    """A table of a TOML file. It refuses a key that it does not know, and names the nearest one that it does."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"there is no key {key!r}. {nearest(key, cls.model_fields)}")
-        return given
 
 
 class FileOptions(Section):
@@ -93,6 +76,8 @@ class ColumnSpec(Section):
 
 
 class MachineSpec(Section):
+    """`[machine]`: the shield. `jack_groups` gives each group's place in degrees clockwise from the crown."""
+
     jack_groups: dict[str, float] = {}
     jacks: dict[str, Annotated[int, Field(gt=0)]] = {}
     diameter_m: Positive | None = None
@@ -108,6 +93,8 @@ class MachineSpec(Section):
 
 
 class RingSpec(Section):
+    """`[ring]`: the segmental lining, its taper and where its key may go."""
+
     outer_diameter_m: Positive | None = None
     width_m: Positive | None = None
     taper_m: NonNegative | None = None
@@ -125,6 +112,8 @@ class RingSpec(Section):
 
 
 class Limits(Section):
+    """`[limits]`: what advice must keep to, and beyond which a forecast warns."""
+
     jack_pressure_bar: tuple[NonNegative, Positive] | None = None
     jack_pressure_step_bar: Positive | None = None
     correction_mm: Positive = 5.0
@@ -152,6 +141,8 @@ class Element(Section):
 
 
 class AlignmentSpec(Section):
+    """`[alignment]`: the design axis, as `elements` or as a `file` of surveyed points."""
+
     start_chainage_m: float | None = None
     first_ring: int = 1
     elements: list[Element] = []
@@ -160,6 +151,8 @@ class AlignmentSpec(Section):
 
 
 class SoilSpec(Section):
+    """`[ground.soils.NAME]`: one soil. A key that is left out has the value of a sand."""
+
     unit_weight_kn_m3: UnitWeight = 19.0
     friction_angle_deg: FrictionAngle = 28.0
     cohesion_kpa: Cohesion = 0.0
@@ -182,6 +175,8 @@ class Borehole(Section):
 
 
 class GroundSpec(Section):
+    """`[ground]`: the soils from the top down, and their depths as `boreholes` or in a `file`."""
+
     soils: dict[str, SoilSpec] = {}
     boreholes: list[Borehole] = []
     file: str | None = None
@@ -189,6 +184,8 @@ class GroundSpec(Section):
 
 
 class PipeSpec(Section):
+    """`[pipe]`: a jacked pipe and the packer in its joints."""
+
     outer_diameter_m: PipeDiameter | None = None
     wall_m: Positive | None = None
     length_m: Annotated[float, _within(0.1, 100, "metres")] = 3.0
@@ -201,6 +198,8 @@ class PipeSpec(Section):
 
 
 class ThrustWall(Section):
+    """`[jacking.thrust_wall]`: the wall in the launch shaft that the main jacks bear on."""
+
     width_m: Annotated[float, _within(0.1, 100, "metres")]
     height_m: Annotated[float, _within(0.1, 100, "metres")]
     top_depth_m: Annotated[float, _within(0, 500, "metres")] = 0.0
@@ -222,6 +221,8 @@ class FinishedDrive(Section):
 
 
 class JackingSpec(Section):
+    """`[jacking]`: a jacking drive, its lubrication and its jacks."""
+
     length_m: Annotated[float, Field(gt=0, le=20_000)] | None = None
     bore_diameter_m: Positive | None = None
     cover_m: Cover | None = None
@@ -241,6 +242,8 @@ class JackingSpec(Section):
 
 
 class Project(Section):
+    """All that a project file says. `read_project` makes one."""
+
     name: str = ""
     simulated: bool = False
     settings: list[str] = list(SETTINGS)
@@ -257,9 +260,11 @@ class Project(Section):
     @field_validator("settings")
     @classmethod
     def _known_settings(cls, names: list[str]) -> list[str]:
-        for name in set(map(family_of, names)) - set(SETTINGS):
-            raise ValueError(f"{name!r} is no setting. {nearest(name, SETTINGS)}")
-        return list(map(family_of, names))
+        families = [family_of(name) for name in names]
+        for family in families:
+            if family not in SETTINGS:
+                raise ValueError(f"{family!r} is no setting. {nearest(family, SETTINGS)}")
+        return families
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -272,7 +277,8 @@ class Project(Section):
     @classmethod
     def _known_columns(cls, columns: dict[str, ColumnSpec]) -> dict[str, ColumnSpec]:
         for name, spec in columns.items():
-            kind, family = kind_of(name), family_of(name)
+            kind = kind_of(name)
+            family = family_of(name)
             known = [*KINDS, *(f"{group}_{name.rpartition('_')[2]}" for group in ("jack_pressure", "stroke", "gap"))]
             if kind is None and (close := difflib.get_close_matches(name, known, 1, 0.8)):
                 raise ValueError(f"there is no quantity {name!r}. Did you mean {close[0]!r}?")
@@ -287,7 +293,9 @@ class Project(Section):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        pipe, ring, tail = self.pipe.outer_diameter_m, self.ring.outer_diameter_m, self.machine.tail_inner_diameter_m
+        pipe = self.pipe.outer_diameter_m
+        ring = self.ring.outer_diameter_m
+        tail = self.machine.tail_inner_diameter_m
         if pipe and self.pipe.wall_m and self.pipe.wall_m >= pipe / 2:
             raise ValueError(f"pipe.wall_m ({self.pipe.wall_m:g}) must be less than the pipe's radius ({pipe / 2:g})")
         if pipe and (bore := self.jacking.bore_diameter_m) and not pipe < bore <= 1.5 * pipe:
@@ -301,34 +309,16 @@ class Project(Section):
         return self
 
 
-SectionType = TypeVar("SectionType", bound=Section)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened ({error.strerror}). Check the path.") from None
-    except RecursionError:
-        raise InputError(f"{path.name} nests its tables or lists too deeply. Correct it there.") from None
-    except ValueError as error:
-        raise InputError(f"{path.name} is not TOML in UTF-8: {error}. Correct it there.") from None
-
-
-def validated(kind: type[SectionType], given: dict[str, Any], name: str) -> SectionType:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] not in {"value_error", "missing"}:
-            cause += f", not {fault['input']!r}"
-        raise InputError(f"{name}{place and ', ' + place}: {cause}{'' if cause[-1] in '.?' else '.'}") from None
-
-
 def read_project(source: "str | Path | dict | Project | None") -> Project:
-    """A project from a TOML file, or from the same as a dictionary. The files that it names lie beside it."""
+    """Read and check a project.
+
+    Args:
+        source: A TOML file, or the same as a dictionary; None for an empty project. The files that a project file names
+            lie beside it.
+
+    Raises:
+        InputError: The file cannot be read, or has an unknown key or an impossible value.
+    """
     if isinstance(source, Project):
         return source
     if source is None or isinstance(source, dict):

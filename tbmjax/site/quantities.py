@@ -64,11 +64,12 @@ KINDS = {
 
 
 def family_of(quantity: str) -> str:
-    """ "jack_pressure" for "jack_pressure_A", and so for strokes and gaps; any other quantity is its own family."""
+    """The family of a `quantity`: "jack_pressure" for "jack_pressure_A", and so for strokes and gaps; else itself."""
     return next((family for family in _FAMILIES if quantity.startswith(f"{family}_")), quantity)
 
 
 def kind_of(quantity: str) -> Kind | None:
+    """What is known of a `quantity`; None for a name that is no quantity's."""
     return _FAMILIES.get(family_of(quantity)) if family_of(quantity) != quantity else KINDS.get(quantity)
 
 

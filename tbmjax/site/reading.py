@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import bores, cells, joining, rows, tables, times
 from tbmjax.site import headers as spelling
-from tbmjax.site.columns import Column, Mapping, map_columns
+from tbmjax.site.columns import Column, ColumnMap, map_columns
 from tbmjax.site.headers import Header
 from tbmjax.site.log import Log
 from tbmjax.site.plausibility import implausible
-from tbmjax.site.project import Project, nearest, read_project
+from tbmjax.site.project import Project, read_project
 from tbmjax.site.quantities import family_of
+from tbmjax.site.schema import nearest
 from tbmjax.site.sources import Cells, Source, open_tables
 from tbmjax.text import listed, say
 
@@ -27,7 +29,7 @@ NO_ORDER = "order"  # the entry of `Log.faulty` for rows in no order
 _FRACTION = 0.1  # Percentages that all lie below this may be fractions.
 
 
-def _column_values(read: Cells, quantity: str, column: Column, project: Project) -> np.ndarray:
+def _column_values(read: Cells, quantity: str, column: Column, project: Project) -> Float[np.ndarray, " rows"]:
     table = read.tables[0]
     if quantity == "time":
         parts = [read.joined(place) for place in column.places]
@@ -41,7 +43,7 @@ def _column_values(read: Cells, quantity: str, column: Column, project: Project)
     return values if column.factor == 1 else values * column.factor
 
 
-def _values(read: Cells, mapping: Mapping, project: Project) -> dict[str, np.ndarray]:
+def _values(read: Cells, mapping: ColumnMap, project: Project) -> dict[str, Float[np.ndarray, " rows"]]:
     """Each quantity in the unit inside. What cannot be read goes to the mapping's faults."""
     values = {}
     for quantity, column in mapping.columns.items():
@@ -54,7 +56,8 @@ def _values(read: Cells, mapping: Mapping, project: Project) -> dict[str, np.nda
     return values
 
 
-def _without_empty(data: pd.DataFrame, mapping: Mapping, notes: list[str]) -> pd.DataFrame:
+def _without_empty(data: pd.DataFrame, mapping: ColumnMap, notes: list[str]) -> pd.DataFrame:
+    """Count the empty cells in the `notes`, and move a column that has no others to the mapping's absent ones."""
     for quantity in list(data):
         header = mapping.columns[quantity].header
         if empty := np.count_nonzero(np.isnan(data[quantity].to_numpy())):
@@ -65,7 +68,7 @@ def _without_empty(data: pd.DataFrame, mapping: Mapping, notes: list[str]) -> pd
     return data
 
 
-def _ordered(log: Log, parts: np.ndarray) -> Log:
+def _ordered(log: Log, parts: Int[np.ndarray, " rows"]) -> Log:
     """Oldest first, and without rows that repeat others. `parts` numbers the file of each row."""
     notes = []
     for key in (name for name in ("time", "ring", "distance") if name in log.data):
@@ -101,7 +104,9 @@ def _dropped_notes(dropped: Counter) -> list[str]:
     return [note for kind, note in notes.items() if dropped[kind]]
 
 
-def _places(headers: list[Header], wanted: Sequence[str], mapping: Mapping, name: str, lenient: bool) -> dict[str, int]:
+def _places(
+    headers: list[Header], wanted: Sequence[str], mapping: ColumnMap, name: str, lenient: bool
+) -> dict[str, int]:
     """The column of each header or quantity. With `lenient`, one that the table lacks is passed over."""
     places = {}
     for header in wanted:
@@ -114,12 +119,36 @@ def _places(headers: list[Header], wanted: Sequence[str], mapping: Mapping, name
     return places
 
 
-def _rings_by_file(found: list[tables.Table]) -> np.ndarray:
+def _rings_by_file(found: list[tables.Table]) -> Float[np.ndarray, " files"]:
     """The ring of each file of a folder: the number in its name, or else its place."""
     numbers = [re.fullmatch(r"\D*(\d{1,5})\D*", table.name) for table in found]
-    return np.array(
-        [float(number[1]) for number in numbers if number] if all(numbers) else range(1, len(found) + 1), float
-    )
+    if not all(numbers):
+        return np.arange(1.0, len(found) + 1)
+    return np.array([float(number[1]) for number in numbers if number])
+
+
+def _other_columns(
+    read: Cells, places: dict[str, int], name: str, *, allow_text: bool
+) -> tuple[dict[str, Float[np.ndarray, " rows"]], dict[str, str]]:
+    """The columns of numbers as they stand, and the first cell of each column of text, by their headers."""
+    numbers = {}
+    texts = {}
+    for header, place in places.items():
+        try:
+            numbers[header] = read.numbers(place, percent=True)
+        except cells.CellError as error:
+            if not allow_text:
+                raise InputError(f"{name}, {read.describe(error, header)}.") from None
+            texts[header] = str(read.joined(place).drop_null()[0])
+    return numbers, texts
+
+
+def _assumed_notes(columns: dict[str, Column]) -> list[str]:
+    assumed = {family_of(name): column.unit for name, column in columns.items() if column.assumed and name != "time"}
+    if not assumed:
+        return []
+    units = [say("{name} {unit}", name=name, unit=unit) for name, unit in assumed.items()]
+    return [say("Assumed units: {units}.", units=listed(units))]
 
 
 def _read_file(source: Source, project: Project, others: Sequence[str] | bool, name: str, lenient: bool) -> Log:
@@ -136,7 +165,8 @@ def _read_file(source: Source, project: Project, others: Sequence[str] | bool, n
     else:
         extra = _places(headers, others, mapping, name, lenient)
     choices = _places(headers, list(project.file.rows), mapping, name, lenient)
-    keys = [place for key in ("ring", "time") if key in mapping.columns for place in mapping.columns[key].places]
+    key_columns = [mapping.columns[key] for key in ("ring", "time") if key in mapping.columns]
+    keys = [place for column in key_columns for place in column.places]
     read = Cells(found, [*known, *extra.values(), *choices.values(), *bores.named_columns(headers)], keys)
     notes += _dropped_notes(read.dropped)
 
@@ -144,15 +174,7 @@ def _read_file(source: Source, project: Project, others: Sequence[str] | bool, n
     chosen = bores.chosen_rows(read, {place: project.file.rows[header] for header, place in choices.items()})
     unchosen = [place for place in unknown if place not in choices.values()]
     bores.refuse_mixture(read, chosen, values.get("ring"), unchosen, keys)
-    other_values = {}
-    texts = {}
-    for header, place in extra.items():
-        try:
-            other_values[header] = read.numbers(place, percent=True)
-        except cells.CellError as error:
-            if others is not True:
-                raise InputError(f"{name}, {read.describe(error, header)}.") from None
-            texts[header] = str(read.joined(place).drop_null()[0])
+    other_values, texts = _other_columns(read, extra, name, allow_text=others is True)
     parts = np.repeat(np.arange(len(found), dtype=np.int32), read.lengths)
     # A jacking drive has no rings: its files are shifts, days or pipes.
     if len(found) > 1 and not {"ring", "jacking_force"} & {*mapping.columns, *mapping.faulty}:
@@ -166,9 +188,7 @@ def _read_file(source: Source, project: Project, others: Sequence[str] | bool, n
         extras = extras[chosen]
     data = _without_empty(data, mapping, notes)
     columns = {quantity: mapping.columns[quantity] for quantity in map(str, data)}
-    if assumed := {family_of(q): column.unit for q, column in columns.items() if column.assumed and q != "time"}:
-        units = [say("{name} {unit}", name=name, unit=unit) for name, unit in assumed.items()]
-        notes.append(say("Assumed units: {units}.", units=listed(units)))
+    notes += _assumed_notes(columns)
     log = Log(
         name=name,
         data=data,
@@ -234,6 +254,9 @@ def read_log(
         strict: Refuse rows in no order.
         name: What messages and reports call it; by default the file's name.
 
+    Returns:
+        The readings in m, s, rad, kN and kPa, oldest first.
+
     Raises:
         InputError: A file holds no table, mixes several bores, or cannot be joined to the others.
     """
@@ -247,7 +270,15 @@ def read_log(
 
 
 def read_drives(sources: Sequence[Source], project: Any = None) -> list[Log]:
-    """A log for each drive. A file that adds other quantities to those just before it is joined to them."""
+    """A log for each drive. A file that adds other quantities to those just before it is joined to them.
+
+    Args:
+        sources: Files, folders or DataFrames.
+        project: As in `read_log`. It serves them all.
+
+    Raises:
+        InputError: As `read_log`.
+    """
     known = read_project(project)
     drives: list[tuple[list[Log], list[Source]]] = []
     for source in sources:
@@ -260,7 +291,12 @@ def read_drives(sources: Sequence[Source], project: Any = None) -> list[Log]:
 
 
 def as_logs(logs: Log | Sequence[Log]) -> list[Log]:
-    found = [logs] if isinstance(logs, Log) else list(logs) if isinstance(logs, list | tuple) else []
+    """One log or several `logs`, as a list.
+
+    Raises:
+        InputError: There is none, or one is not what `read_log` gives.
+    """
+    found: list[Any] = list(logs) if isinstance(logs, list | tuple) else [logs]
     if not found or not all(isinstance(log, Log) for log in found):
         raise InputError("Give a log or a list of logs, as tbmjax.read_log returns them.")
     return found

@@ -1,13 +1,15 @@
 """From rows at any rate to rings, and to even steps of advance."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site.log import Log
 from tbmjax.site.quantities import DEVIATIONS, family_of
+from tbmjax.site.screening import Tolerances
 from tbmjax.site.verdicts import Verdict
 from tbmjax.text import say
 
@@ -16,29 +18,49 @@ _AT_RING_END = {*DEVIATIONS, "ring", "time", "chainage", "distance", "pitch", "r
 _AT_ERECTION = {"gap", "gap_before", "key_position"}
 
 
-def _mean_stroke(log: Log) -> np.ndarray | None:
+@dataclass(frozen=True)
+class ResampleConfig:
+    """How the advance and the rings are told from a log's rows.
+
+    Attributes:
+        gap_steps: A step in time of more than so many usual ones is a stop of the logger.
+        most_stroke: The most that the jacks go out between two rows of a stream [m]. More is a group being set anew.
+        stream_step: Rows whose usual advance is less [m] are parts of a ring, since no ring is so narrow.
+        new_ring_share: A log has a row for each ring if this share of its rows begins a new one.
+    """
+
+    gap_steps: float = 3.0
+    most_stroke: float = 0.3
+    stream_step: float = 0.4
+    new_ring_share: float = 0.75
+
+
+CONFIG = ResampleConfig()
+
+
+def _mean_stroke(log: Log) -> Float[np.ndarray, " rows"] | None:
     names = [name for name in log.family("stroke") if name in log]
     return log.data[names].mean(axis=1).ffill().to_numpy() if names else None
 
 
-def advance(log: Log) -> np.ndarray | None:
-    """How far each row took the machine [m]: from its speed and time, else from its strokes or its chainage."""
+def advance(log: Log) -> Float[np.ndarray, " rows"] | None:
+    """How far each row of a `log` took the machine [m]: by speed and time, else strokes, else chainage, else None."""
     if "speed" in log and "time" in log:
         steps = np.diff(log["time"], prepend=np.nan)
         # A row after a gap in time, or after a step back, stands for the shorter of the last two usual steps.
         usual = pd.Series(np.where(steps > 0, steps, np.nan)).ffill()
         usual = np.fmin(usual, usual.shift(1)).fillna(0.0).to_numpy()
         speed = pd.Series(np.abs(log["speed"])).where(log.advancing).ffill().fillna(0.0).to_numpy() * log.advancing
-        return speed * np.where((steps >= 0) & (steps <= 3 * usual), steps, usual)
+        return speed * np.where((steps >= 0) & (steps <= CONFIG.gap_steps * usual), steps, usual)
     if (stroke := _mean_stroke(log)) is not None:
-        return np.nan_to_num(np.diff(stroke, prepend=np.nan)).clip(0.0, 0.3)
+        return np.nan_to_num(np.diff(stroke, prepend=np.nan)).clip(0.0, CONFIG.most_stroke)
     if along := next((name for name in ("chainage", "distance") if name in log), None):
         return np.nan_to_num(np.abs(np.diff(log[along], prepend=np.nan)))
     return None
 
 
-def ring_numbers(log: Log) -> np.ndarray | None:
-    """Each row's ring: as logged, else counted from 1 by the strokes' resets or the advance. None if nothing tells.
+def ring_numbers(log: Log) -> Float[np.ndarray, " rows"] | None:
+    """Each row's ring in a `log`: as logged, else counted from 1 by the strokes' resets or the advance, else None.
 
     A ring's number is typed by hand, so one that falls back or leaps for a short while is passed over.
     """
@@ -46,14 +68,15 @@ def ring_numbers(log: Log) -> np.ndarray | None:
         return _steady(log.course["ring"].bfill().to_numpy() if "ring" in log else log["ring"])
     if (stroke := _mean_stroke(log)) is not None:
         moving = pd.Series(np.where(log.advancing, stroke, np.nan)).ffill().to_numpy()
-        if (resets := np.diff(moving, prepend=np.nan) < -0.4).any():
+        if (resets := np.diff(moving, prepend=np.nan) < -Tolerances.stroke_reset).any():
             return 1.0 + np.cumsum(resets)
-    if "time" in log and (steps := advance(log)) is not None and np.median(steps) < 0.4:
+    if "time" in log and (steps := advance(log)) is not None and np.median(steps) < CONFIG.stream_step:
         return 1.0 + np.cumsum(steps) // (log.project.ring.width_m or USUAL_RING_WIDTH)
     return None
 
 
-def _steady(rings: np.ndarray) -> np.ndarray:
+def _steady(rings: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
+    """The numbers without a run that differs from the equal ones on both its sides."""
     starts = np.flatnonzero(np.diff(rings, prepend=np.nan) != 0)
     runs = rings[starts]
     for index in range(1, len(runs) - 1):
@@ -79,14 +102,20 @@ def up_to_ring(log: Log, ring: int | None) -> Log:
 
 
 def is_by_ring(log: Log) -> bool:
+    """Whether a `log` has one row for each ring, rather than many."""
     rings = ring_numbers(log)
-    return rings is None or bool(np.count_nonzero(np.diff(rings)) >= 0.75 * (len(rings) - 1))
+    return rings is None or bool(np.count_nonzero(np.diff(rings)) >= CONFIG.new_ring_share * (len(rings) - 1))
 
 
 def by_ring(log: Log, at_least: int = 1) -> Log:
     """One row a ring: positions at its end, and the rest as means while advancing.
 
-    A ring report comes back as it is.
+    Args:
+        log: With rows at any rate. A ring report comes back as it is.
+        at_least: How many rings of advance the caller needs.
+
+    Raises:
+        InputError: It has fewer.
     """
     found = log if is_by_ring(log) else _ring_rows(log)
     if (count := int(found.advancing.sum())) < at_least:
@@ -103,7 +132,7 @@ def by_ring(log: Log, at_least: int = 1) -> Log:
     return found
 
 
-def _unseen_advance(log: Log, runs: np.ndarray) -> np.ndarray:
+def _unseen_advance(log: Log, runs: Int[np.ndarray, " rows"]) -> Bool[np.ndarray, " rows"]:
     """The rows at work in rings that were finished with a speed of zero throughout. Only the next ring shows that."""
     still = (np.bincount(runs, log.advancing) == 0)[runs] & (runs < runs[-1]) & ("speed" in log)
     for name in ("torque", "thrust"):
@@ -113,6 +142,7 @@ def _unseen_advance(log: Log, runs: np.ndarray) -> np.ndarray:
 
 
 def _ring_rows(log: Log) -> Log:
+    """`by_ring` for a log with many rows to a ring. Each ring keeps the number of its last data row."""
     rings = np.asarray(ring_numbers(log))
     runs = np.cumsum(np.diff(rings, prepend=rings[0]) != 0)
     unseen = _unseen_advance(log, runs)
@@ -148,8 +178,19 @@ def _ring_rows(log: Log) -> Log:
     )
 
 
-def by_advance(values: np.ndarray, steps: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    """Means of `values` (rows, channels) over each `spacing` [m] of the advance `steps`; and each last row."""
+def by_advance(
+    values: Float[np.ndarray, "rows channels"], steps: Float[np.ndarray, " rows"], spacing: float
+) -> tuple[Float[np.ndarray, "stretches channels"], Int[np.ndarray, " stretches"]]:
+    """Resample to even stretches of advance.
+
+    Args:
+        values: The readings.
+        steps: How far each row took the machine [m].
+        spacing: The length of a stretch [m].
+
+    Returns:
+        Each stretch's mean readings, and its last row.
+    """
     along = np.concatenate([[0.0], np.cumsum(steps)])
     marks = np.arange(0, along[-1], spacing)
     sums = [np.interp(marks, along, np.concatenate([[0.0], np.cumsum(column * steps)])) for column in values.T]

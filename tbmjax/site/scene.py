@@ -1,20 +1,43 @@
 """The engine's scenes for a log. What the project does not state comes from an example machine, with a wide doubt."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import engine, physics
+from tbmjax.site.axis import axis_of
+from tbmjax.site.geology import Geology, geology_of
 from tbmjax.site.project import Project
-from tbmjax.site.survey import Geology, axis_of, geology_of
 
-_LARGE = 9.0  # m of diameter, from which the slurry example is the nearer one
-_GROUPS_OF_LARGE = 5  # jack groups: where nothing else tells the size, large machines have more than four
-_SKIN_AND_GAP = 0.22  # m by which a shield is wider than its ring
-_NOMINAL_GAP = 0.04  # m
-_USUAL_TAPER = 0.0055  # of a ring's diameter
-_JACK_CIRCLE = 0.44  # the jacks' radius over the shield's diameter
+
+@dataclass(frozen=True)
+class Proportions:
+    """What stands in for a dimension that a project lacks. The figures lie at or between the two example machines'.
+
+    Attributes:
+        large_diameter: From this one on [m], the slurry example is the nearer.
+        groups_of_large: Where nothing else tells the size, a machine with so many jack groups is a large one.
+        skin_and_gap: By which a shield is wider than its ring [m].
+        gap: Between the ring and the tail [m].
+        taper: Over the ring's diameter.
+        jack_circle: The jacks' radius over the shield's diameter.
+        rings_long: The least and the most of a shield's length, in rings.
+        key_positions: Around a ring.
+    """
+
+    large_diameter: float = 9.0
+    groups_of_large: int = 5
+    skin_and_gap: float = 0.22
+    gap: float = 0.04
+    taper: float = 0.0055
+    jack_circle: float = 0.44
+    rings_long: tuple[float, float] = (4.0, 8.0)
+    key_positions: int = 16
+
+
+USUAL = Proportions()
 _SOIL_KEYS = {
     "modulus": "subgrade_modulus_kn_m3",
     "cutting_resistance": "cutting_resistance_kpa",
@@ -53,11 +76,11 @@ def _alignment(project: Project, start: float, direction: float) -> engine.Align
 
 def _stated_diameter(project: Project) -> float | None:
     inner = project.ring.outer_diameter_m or project.machine.tail_inner_diameter_m
-    return project.machine.diameter_m or (inner and inner + _SKIN_AND_GAP)
+    return project.machine.diameter_m or (inner and inner + USUAL.skin_and_gap)
 
 
 def _parts(
-    project: Project, example: engine.Scene, angles: np.ndarray, shares: np.ndarray
+    project: Project, example: engine.Scene, angles: Float[np.ndarray, " groups"], shares: Float[np.ndarray, " groups"]
 ) -> tuple[engine.Machine, engine.Lining]:
     """The project's machine and lining, filled in from the `example` at their size."""
     spec = project.machine
@@ -68,11 +91,12 @@ def _parts(
     length = spec.length_m or float(usual.length) * size ** _GROWS_WITH["length"]["diameter"]
     width = ring.width_m or length * float(example.lining.width / usual.length)
     if not spec.length_m:
-        length = float(np.clip(length, 4 * width, 8 * width))
+        length = float(np.clip(length, *np.multiply(USUAL.rings_long, width)))
     stretch = length / float(usual.length)
-    around_ring = ring.outer_diameter_m and min(ring.outer_diameter_m + 2 * _NOMINAL_GAP, diameter)
+    around_ring = ring.outer_diameter_m and min(ring.outer_diameter_m + 2 * USUAL.gap, diameter)
     tail = spec.tail_inner_diameter_m or around_ring or float(usual.tail_inner_diameter) * size
-    lever = spec.jack_radius_m or physics.group_lever(_JACK_CIRCLE * diameter, 4, 2 * np.pi / max(len(angles), 3))
+    lever = spec.jack_radius_m or physics.group_lever(USUAL.jack_circle * diameter, 4, 2 * np.pi / max(len(angles), 3))
+    limits_bar = project.limits.jack_pressure_bar
     machine = replace(
         usual,
         diameter=diameter,
@@ -85,15 +109,13 @@ def _parts(
         jack_angle=angles % (2 * np.pi),
         jack_area=(spec.jack_area_m2 or float(usual.jack_area.sum()) * size**2) * shares,
         jack_lever=np.full(len(angles), lever),
-        max_pressure=100 * project.limits.jack_pressure_bar[1]
-        if project.limits.jack_pressure_bar
-        else usual.max_pressure,
+        max_pressure=100 * limits_bar[1] if limits_bar else usual.max_pressure,
         joint_distance=spec.joint_distance_m or 0.0,
         max_articulation=np.radians(spec.max_articulation_deg),
         max_copy_cutter=spec.max_copy_cutter_mm / 1e3,
     )
-    outer_diameter = ring.outer_diameter_m or tail - 2 * _NOMINAL_GAP
-    return machine, engine.Lining(outer_diameter, width, ring.taper_m or 0.0, ring.key_positions or 16)
+    outer_diameter = ring.outer_diameter_m or tail - 2 * USUAL.gap
+    return machine, engine.Lining(outer_diameter, width, ring.taper_m or 0.0, ring.key_positions or USUAL.key_positions)
 
 
 def stated_parameters(project: Project) -> set[str]:
@@ -115,7 +137,7 @@ def stated_parameters(project: Project) -> set[str]:
     return {name for name, value in given.items() if value}
 
 
-def _root(stated: set[str]) -> np.ndarray:
+def _root(stated: set[str]) -> Float[np.ndarray, "parameters parameters"]:
     """`SceneRange.root`: each parameter's own doubt, and what it takes over from the sizes that it hangs on."""
     spreads = [known.stated if name in stated else known.unstated for name, known in engine.PARAMETERS.items()]
     rows = dict(zip(engine.PARAMETERS, np.diag(spreads), strict=True))
@@ -126,17 +148,22 @@ def _root(stated: set[str]) -> np.ndarray:
 
 
 def scenes_of(
-    project: Project, angles: np.ndarray, shares: np.ndarray, start: float = 0.0, direction: float = 1.0
+    project: Project,
+    angles: Float[np.ndarray, " groups"],
+    shares: Float[np.ndarray, " groups"],
+    start: float = 0.0,
+    direction: float = 1.0,
 ) -> engine.SceneRange:
     """The scenes that a project allows.
 
     Args:
+        project: What is known of the site.
         angles, shares: Each jack group's place [rad] and share of the piston area.
         start: The site's chainage of the face at the scene's chainage 0 [m].
         direction: 1 for a drive up the chainage, −1 for one down it.
     """
     diameter = _stated_diameter(project)
-    large = diameter >= _LARGE if diameter else len(angles) >= _GROUPS_OF_LARGE
+    large = diameter >= USUAL.large_diameter if diameter else len(angles) >= USUAL.groups_of_large
     example = jax.device_get(engine.example("slurry" if large else "epb"))
     machine, lining = _parts(project, example, angles, shares)
     if geology := geology_of(project):
@@ -149,7 +176,7 @@ def scenes_of(
 
 
 def typical(scenes: engine.SceneRange) -> engine.SceneRange:
-    """The same machines with four even jack groups, on a straight in their most common soil.
+    """The same `scenes` with four even jack groups, on a straight in their most common soil.
 
     They answer a tilt as the real ones do, and have the same shapes for every project, so they share one program.
     """
@@ -170,5 +197,7 @@ def typical(scenes: engine.SceneRange) -> engine.SceneRange:
         jack_area=np.full(4, machine.jack_area.sum() / 4),
         jack_lever=np.full(4, machine.jack_lever.mean()),
     )
-    lining = replace(lining, key_positions=16, taper=lining.taper or _USUAL_TAPER * lining.outer_diameter)
+    lining = replace(
+        lining, key_positions=USUAL.key_positions, taper=lining.taper or USUAL.taper * lining.outer_diameter
+    )
     return replace(scenes, scene=engine.Scene(machine, lining, uniform))

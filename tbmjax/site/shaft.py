@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from tbmjax.errors import InputError
+from tbmjax.site.axis import axis_of
+from tbmjax.site.geology import geology_of
 from tbmjax.site.project import Project
-from tbmjax.site.survey import axis_of, geology_of
 from tbmjax.text import say
 
 _USUAL_LENGTH = 1000.0  # m, of a drive whose project gives none
@@ -20,7 +21,7 @@ class Shaft:
 
 
 def surveyed_spans(project: Project) -> dict[str, tuple[float, float]]:
-    """The first and the last chainage [m] of each survey that changes along the drive."""
+    """The first and the last chainage [m] of each of a `project`'s surveys that changes along the drive."""
     spans = {}
     if project.alignment.file and (axis := axis_of(project)):
         spans[say("the design axis")] = (float(axis.chainage[0]), float(axis.chainage[-1]))
@@ -30,7 +31,9 @@ def surveyed_spans(project: Project) -> dict[str, tuple[float, float]]:
 
 
 def shaft_of(project: Project) -> Shaft:
-    """At `alignment.start_chainage_m`; else at 0; or, where the surveys are in site chainage, at their start.
+    """A `project`'s launch shaft.
+
+    It is at `alignment.start_chainage_m`; else at 0; or, where the surveys are in site chainage, at their start.
 
     Raises:
         InputError: The boreholes or the axis lie wholly outside the drive.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from jaxtyping import Shaped
 from safetensors import SafetensorError, safe_open
 
 from tbmjax.errors import InputError
@@ -36,21 +37,22 @@ class Stored:
 
     job: str
     facts: dict[str, Any]
-    arrays: dict[str, np.ndarray]
+    arrays: dict[str, Shaped[np.ndarray, "..."]]
     format: int = FORMAT_VERSION
 
-    def under(self, prefix: str) -> dict[str, np.ndarray]:
+    def under(self, prefix: str) -> dict[str, Shaped[np.ndarray, "..."]]:
+        """The arrays that `nested` put under a `prefix`, by their own names."""
         return {name[len(prefix) + 1 :]: array for name, array in self.arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def nested(**groups: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def nested(**groups: Mapping[str, Any]) -> dict[str, Shaped[np.ndarray, "..."]]:
     """The inverse of `Stored.under`."""
     return {
         f"{prefix}/{name}": np.asarray(array) for prefix, arrays in groups.items() for name, array in arrays.items()
     }
 
 
-def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> int | str:
+def _checksum(header: Mapping[str, Any], arrays: Mapping[str, Shaped[np.ndarray, "..."]]) -> int | str:
     """Format 1 covers the arrays' bytes alone. Later ones cover the header, and the arrays' names, types and shapes."""
     names = sorted(arrays)
     content = b"".join(arrays[name].tobytes() for name in names)
@@ -62,7 +64,11 @@ def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> in
 
 
 def check_replaceable(path: str | Path, job: str) -> None:
-    """Only a stored model of the same job may be written over."""
+    """Only a stored model of the same `job` may be written over.
+
+    Raises:
+        InputError: Anything else is at `path`.
+    """
     if not (Path(path).is_dir() or (Path(path).exists() and Path(path).stat().st_size)):
         return
     try:
@@ -74,7 +80,11 @@ def check_replaceable(path: str | Path, job: str) -> None:
 
 
 def write_stored(path: str | Path, stored: Stored) -> None:
-    """Write a model in the current format, whole or not at all."""
+    """Write the model `stored` to `path` in the current format, whole or not at all.
+
+    Raises:
+        InputError: Something else is there, or the place cannot be written.
+    """
     check_replaceable(path, stored.job)
     arrays = {name: np.array(array, order="C") for name, array in stored.arrays.items()}
     header = json.loads(to_json({"format": FORMAT_VERSION, "job": stored.job, "facts": stored.facts}))
@@ -83,7 +93,7 @@ def write_stored(path: str | Path, stored: Stored) -> None:
 
 
 def read_stored(path: str | Path) -> Stored:
-    """A model's content, from a file of this format or an earlier one.
+    """A model's content, from a file at `path` of this format or an earlier one.
 
     Raises:
         InputError: The file is no model, is damaged, or is of a later format.
@@ -108,12 +118,40 @@ def read_stored(path: str | Path) -> Stored:
 
 
 def damaged(path: str | Path) -> InputError:
+    """The error for a file at `path` that is no sound model."""
     return InputError(f"{path} is not a tbmjax model, or it is cut off or damaged. Copy it again, or fit a new one.")
 
 
 @dataclass(frozen=True)
+class RangeConfig:
+    """When a log ends outside what a model was fitted on.
+
+    Attributes:
+        percentiles: They bound the training range, without its spikes.
+        latest_rows: How many of a log's last rows of advance are checked.
+        least_width: A range counts as at least this share of its upper end wide, so that a steady channel may move.
+        widths_off: A reading is far outside this many widths from the middle, which is one width beyond an end.
+    """
+
+    percentiles: tuple[float, float] = (0.5, 99.5)
+    latest_rows: int = 3
+    least_width: float = 0.1
+    widths_off: float = 1.5
+
+
+CONFIG = RangeConfig()
+
+
+@dataclass(frozen=True)
 class Training:
-    """What a model was fitted on: each quantity's header, unit and range (in the unit inside), and its place if any."""
+    """What a model was fitted on.
+
+    Attributes:
+        columns: For each quantity: its header and unit in the file, as "column" and "unit"; its range in the unit
+            inside, as "low" and "high"; its place as "degrees", or None; and for the key, the count of "positions".
+        rows: Of all logs together.
+        simulated: Whether any was simulated.
+    """
 
     columns: dict[str, dict[str, Any]]
     rows: int
@@ -121,26 +159,33 @@ class Training:
 
     @classmethod
     def of(cls, logs: list[Log], quantities: Iterable[str]) -> "Training":
+        """Describe some `quantities` over all `logs`. Headers, units and places are those of the last."""
+        last = logs[-1]
         described = {}
         for quantity in quantities:
-            column, angle = logs[-1].columns[quantity], logs[-1].angles([quantity])
-            low, high = np.nanpercentile(
-                np.concatenate([log[quantity] for log in logs if quantity in log]), [0.5, 99.5]
-            ).tolist()
+            column = last.columns[quantity]
+            angle = last.angles([quantity])
+            readings = np.concatenate([log[quantity] for log in logs if quantity in log])
+            low, high = np.nanpercentile(readings, CONFIG.percentiles).tolist()
             described[quantity] = {"column": column.header, "unit": column.unit, "low": low, "high": high}
             described[quantity]["degrees"] = None if angle is None else float(np.degrees(angle[0]))
         if "key_position" in described:
-            described["key_position"]["positions"] = logs[-1].project.ring.key_positions
+            described["key_position"]["positions"] = last.project.ring.key_positions
         return cls(described, sum(map(len, logs)), any(log.project.simulated for log in logs))
 
     def check(self, log: Log) -> list[str]:
-        """Refuse a log of another layout, and warn if it ends outside the training range by more than that is wide."""
+        """The warnings for a `log` that ends far outside the training range, or is real where that was simulated.
+
+        Raises:
+            InputError: It has other gauges, groups or key positions, or no recent deviation or gap.
+        """
         far = []
         for family in {family_of(name) for name in self.columns} & {"jack_pressure", "gap"}:
             if extra := [name for name in log.family(family) if name not in self.columns]:
                 raise InputError(f"{log.name} has {extra[0]}, which the model was not fitted with. Fit a new model.")
         for quantity, known in self.columns.items():
-            latest, angle = log[quantity][log.advancing][-3:], log.angles([quantity])
+            latest = log[quantity][log.advancing][-CONFIG.latest_rows :]
+            angle = log.angles([quantity])
             if angle is not None and (
                 known["degrees"] is None or not np.isclose(np.degrees(angle[0]), known["degrees"])
             ):
@@ -155,8 +200,8 @@ class Training:
                 raise InputError(
                     f"{log.name} has no {quantity} in its last {len(latest)} rows of advance. Enter a reading."
                 )
-            width = max(known["high"] - known["low"], 0.1 * abs(known["high"]))
-            if np.any(np.abs(latest - (known["low"] + known["high"]) / 2) > 1.5 * width):
+            width = max(known["high"] - known["low"], CONFIG.least_width * abs(known["high"]))
+            if np.any(np.abs(latest - (known["low"] + known["high"]) / 2) > CONFIG.widths_off * width):
                 far.append(quantity)
         warnings = []
         if far:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tbmjax.errors import InputError
 from tbmjax.site.headers import Header
-from tbmjax.site.layout import cell_text
+from tbmjax.site.layout import as_typed
 
 MAX_COLUMNS = 5_000
 MAX_ROWS = 50_000_000
@@ -43,6 +43,11 @@ class Table:
 
 
 def refuse_beyond(name: str, count: float, limit: int, what: str) -> None:
+    """Refuse the file `name` if its `count` of `what`, such as "rows", is above the `limit`.
+
+    Raises:
+        InputError: It is.
+    """
     if count > limit:
         raise InputError(f"{name} has {count:,.0f} {what}; the limit is {limit:,}. Export a smaller part of it.")
 
@@ -52,23 +57,25 @@ class NoTableError(InputError):
 
 
 def no_table(name: str) -> NoTableError:
+    """The error for a file `name` without headers and values."""
     return NoTableError(f"{name} holds no table: it needs a row of headers with rows of values under it.")
 
 
 def unreadable(name: str, error: Exception) -> InputError:
+    """A library's `error` in reading the file `name`, as a message for the user."""
     if isinstance(error, UnicodeError):
         return InputError(f"{name} is not all in one encoding ({error}). Name it in the project file, under [file].")
     return InputError(f"{name} cannot be read ({error}). Check that it is a whole CSV, Excel or Parquet file.")
 
 
 def as_array(cells: Sequence[Any], decimal: str | None) -> pa.Array:
-    """Python values as numbers if all are, and otherwise as text with the given decimal mark."""
+    """Python `cells` as numbers if all are, and otherwise as text with the given `decimal` mark."""
     cells = [None if isinstance(cell, str) and not cell else cell for cell in cells]
     if all(cell is None or isinstance(cell, int | float) for cell in cells):
         return pa.array([None if cell is None else float(cell) for cell in cells], pa.float64())
 
     def text(cell: Any) -> str:
-        return cell_text(cell).replace(".", decimal or ".") if isinstance(cell, float) else cell_text(cell)
+        return as_typed(cell).replace(".", decimal or ".") if isinstance(cell, float) else as_typed(cell)
 
     return pa.array([None if cell is None else text(cell) for cell in cells], pa.string())
 
@@ -83,6 +90,7 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def parquet_table(path: Path) -> Table:
+    """Open the Parquet file at `path`."""
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(path)
@@ -96,6 +104,7 @@ def parquet_table(path: Path) -> Table:
 
 
 def frame_table(frame: pd.DataFrame) -> Table:
+    """A `frame` as a table. A named index counts as columns, and levels of headers as merged cells."""
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from jaxtyping import Float
 
 from tbmjax.site.cells import CellError, is_text, numbers, tidy
 
@@ -20,15 +21,17 @@ _PLAIN_DATES += ["%b %d, %Y", "%B %d, %Y", "%Y%m%d"]
 
 
 def _formats(dates: list[str]) -> list[str]:
+    """Each form of date with each form of clock, and either alone."""
     return [*("".join(parts) for parts in product(dates, (" ", "T", ""), _CLOCKS)), *dates, *_CLOCKS]
 
 
 def _dates(*orders: str, separators: str = "/-.") -> list[str]:
-    return [separator.join(f"%{part}" for part in order) for order in orders for separator in separators]
+    """Forms such as %d/%m/%Y for the order "dmY"."""
+    return ["%" + f"{separator}%".join(order) for order, separator in product(orders, separators)]
 
 
-# Where dates are written with dots, the month never comes first.
-_READINGS = [
+# A column keeps to one of these lists. Where dates are written with dots, the month never comes first.
+_CONVENTIONS = [
     _formats(dates)
     for dates in (_PLAIN_DATES, _dates("dmY", "dmy"), _dates("mdY", "mdy", separators="/-"), _dates("Ymd", "ymd"))
 ]
@@ -39,10 +42,10 @@ _ELAPSED = r"^(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\
 class AmbiguousDates(CellError):
     """Dates that read in more than one way. `seconds` is one of them, and good for the order of the rows."""
 
-    seconds: np.ndarray
+    seconds: Float[np.ndarray, " rows"]
 
 
-def _seconds(stamps: pa.Array) -> np.ndarray:
+def _seconds(stamps: pa.Array) -> Float[np.ndarray, " rows"]:
     if pa.types.is_time(stamps.type):
         stamps = stamps.cast(pa.time64("us"))
     elif pa.types.is_date(stamps.type):
@@ -59,7 +62,8 @@ def _fits(text: str, form: str) -> bool:
     return True
 
 
-def _apply(text: pa.Array, form: str) -> np.ndarray:
+def _apply(text: pa.Array, form: str) -> Float[np.ndarray, " rows"]:
+    """The seconds of the cells that have the `form`, and NaN for the others."""
     if set(form.replace("%", "")) <= set("YmdHMS/-.: T"):
         stamps = pc.strptime(text, form, "s", error_is_null=True)
     else:  # Arrow has no fractions of a second, and its other fields differ between systems
@@ -68,9 +72,10 @@ def _apply(text: pa.Array, form: str) -> np.ndarray:
     return np.where(found < _EARLIEST, np.nan, found) if "%d" in form else found % DAY
 
 
-def _read(text: pa.Array, formats: list[str]) -> np.ndarray:
+def _read(text: pa.Array, formats: list[str]) -> Float[np.ndarray, " rows"]:
     """A column may mix forms, as where a spreadsheet leaves out the clock at midnight."""
-    seconds, unread = np.full(len(text), np.nan), np.flatnonzero(np.array(text.is_valid()))
+    seconds = np.full(len(text), np.nan)
+    unread = np.flatnonzero(np.array(text.is_valid()))
     while len(unread):
         cell = text[unread[0]].as_py()
         if form := next((form for form in formats if _fits(cell, form)), None):
@@ -82,7 +87,7 @@ def _read(text: pa.Array, formats: list[str]) -> np.ndarray:
     return seconds
 
 
-def _elapsed(text: pa.Array) -> np.ndarray | None:
+def _elapsed(text: pa.Array) -> Float[np.ndarray, " rows"] | None:
     """Clock times, whose hours may run past 24 in a night shift; None if the cells are anything else."""
     if not re.match(_ELAPSED, str(text.drop_null()[0]) if text.null_count < len(text) else ""):
         return None
@@ -97,15 +102,17 @@ def _elapsed(text: pa.Array) -> np.ndarray | None:
     return 3600 * hours + 60 * minutes + seconds
 
 
-def _from_text(text: pa.Array, form: str | None) -> np.ndarray:
+def _from_text(text: pa.Array, form: str | None) -> Float[np.ndarray, " rows"]:
+    """By the `form`, or else by the convention under which the times turn back least often."""
     if form is None and (elapsed := _elapsed(text)) is not None:
         return elapsed
     midnight = pc.match_substring(text, " 24:00")
     if pc.any(midnight).as_py():  # the end of the day
         late = np.array(pc.fill_null(midnight, False))
         return _from_text(pc.replace_substring(text, " 24:00", " 00:00"), form) + DAY * late
-    readings, errors = [], []
-    for formats in [[form, form.replace("%Y", "%y")]] if form else _READINGS:
+    readings = []
+    errors = []
+    for formats in [[form, form.replace("%Y", "%y")]] if form else _CONVENTIONS:
         try:
             readings.append(_read(text, formats))
         except CellError as error:
@@ -125,7 +132,8 @@ def _from_text(text: pa.Array, form: str | None) -> np.ndarray:
     return best
 
 
-def _from_numbers(values: np.ndarray, unit: float | None) -> np.ndarray:
+def _from_numbers(values: Float[np.ndarray, " rows"], unit: float | None) -> Float[np.ndarray, " rows"]:
+    """In the `unit` [s], or else by their size: digits of a date, time since 1970, Excel's days, or seconds."""
     middle = np.nanmedian(values) if not np.isnan(values).all() else 0.0
     if unit is not None:
         return values * unit
@@ -137,16 +145,29 @@ def _from_numbers(values: np.ndarray, unit: float | None) -> np.ndarray:
     # Excel's serial days, from 1990 to 2070, span far fewer days than as many seconds would.
     if 33_000 < middle < 62_000 and np.nanmax(values) - np.nanmin(values) < 5_000:
         return np.round((values - _EXCEL_EPOCH) * DAY, 2)
-    return np.round(values * DAY, 2) if np.all(~(values >= 1)) else values
+    shares_of_a_day = not np.any(values >= 1)
+    return np.round(values * DAY, 2) if shares_of_a_day else values
 
 
-def seconds(parts: list[pa.Array], decimal: str | None, form: str | None, unit: float | None) -> np.ndarray:
-    """One column, or a date and a time apart. A `form` is that of the parts joined by a space."""
+def seconds(
+    parts: list[pa.Array], decimal: str | None, form: str | None, unit: float | None
+) -> Float[np.ndarray, " rows"]:
+    """Times as seconds since 1970, or since the start for a clock without dates; NaN for an empty cell.
+
+    Args:
+        parts: One column, or a date and a time apart.
+        decimal: The decimal mark of numbers in text, if it is known.
+        form: A `strptime` format of the parts joined by a space; None to find it out.
+        unit: Of plain numbers [s]; None to tell it by their size.
+
+    Raises:
+        CellError: A cell is no time. It is `AmbiguousDates` if day and month cannot be told apart.
+    """
     if form and all(map(is_text, parts)):
         return _from_text(pc.binary_join_element_wise(*(part.cast(pa.string()) for part in parts), " "), form)
     forms = form.split(" ", 1) if form and len(parts) == 2 else [form] * len(parts)
 
-    def read(cells: pa.Array, form: str | None) -> np.ndarray:
+    def read(cells: pa.Array, form: str | None) -> Float[np.ndarray, " rows"]:
         if pa.types.is_temporal(cells.type):
             return _seconds(cells)
         try:

@@ -73,6 +73,7 @@ def _parse(text: str) -> Any:
 
 
 def is_unit(text: str) -> bool:
+    """Whether the `text` is a unit of anything that a log measures."""
     return any(factor(text, like) for like in _MEASURES)
 
 

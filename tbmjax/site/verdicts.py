@@ -3,10 +3,11 @@
 from enum import IntEnum
 
 import numpy as np
+from jaxtyping import Bool, Int
 
 from tbmjax.text import say
 
-_MOST_RUNS = 6
+_MOST_RUNS = 6  # that a sentence lists
 
 
 class Verdict(IntEnum):
@@ -22,6 +23,7 @@ class Verdict(IntEnum):
 
     @property
     def label(self) -> str:
+        """Its name in a table."""
         return self.name.lower().replace("_", " ")
 
     @property
@@ -38,6 +40,7 @@ class Verdict(IntEnum):
 
     @property
     def remedy(self) -> str:
+        """What a user can do about it."""
         if self is Verdict.OTHER_UNIT:
             return say("Convert the column to one unit")
         if self in {Verdict.IMPOSSIBLE, Verdict.CONTRADICTED}:
@@ -45,13 +48,13 @@ class Verdict(IntEnum):
         return say("Check the sensor, or enter a reading")
 
 
-def runs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run of true values starts, and the position after its end."""
+def runs_of(mask: Bool[np.ndarray, " rows"]) -> tuple[Int[np.ndarray, " runs"], Int[np.ndarray, " runs"]]:
+    """Where each run of true values in a `mask` starts, and the position after its end."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
 
-def rows_text(rows: np.ndarray) -> str:
+def rows_text(rows: Int[np.ndarray, " rows"]) -> str:
     """Data rows as a reader looks them up, such as "3, 17-21". Of many runs, the first and the latest are given."""
     rows = np.unique(rows)
     starts = np.flatnonzero(np.diff(rows, prepend=rows[0] - 2) > 1)

@@ -154,7 +154,16 @@ def _sheets(path: Path, wanted: str | None) -> list[_Sheet]:
 
 
 def workbook_table(path: Path, options: FileOptions, suits_fn: Callable[[list[Header]], bool]) -> tables.Table:
-    """The table on the first visible sheet whose headers pass `suits_fn`, or on the sheet that the project names."""
+    """Open the table in a workbook.
+
+    Args:
+        path: An xlsx, xls or ods file.
+        options: The project's sheet and decimal mark, if it gives them.
+        suits_fn: Says of a sheet's headers whether it is the one to read. The first visible such sheet is taken.
+
+    Raises:
+        InputError: It is damaged or too large, holds no table, or has its table on several sheets.
+    """
     try:
         styles = _styles(path)
     except (RuntimeError, ValueError) as error:  # how zipfile refuses a part that is encrypted or packed otherwise
@@ -186,4 +195,6 @@ def workbook_table(path: Path, options: FileOptions, suits_fn: Callable[[list[He
         return [tables.as_array([row[column] for row in body], decimal) for column in columns], 0
 
     layout = chosen.layout
-    return tables.Table(path.name, layout.headers, read, decimal, layout.titles, tuple(notes), styles is None)
+    return tables.Table(
+        path.name, layout.headers, read, decimal, layout.titles, tuple(notes), hides_percent=styles is None
+    )

@@ -6,10 +6,14 @@ It marks what cannot be true. What is merely surprising stays, for an estimator 
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.project import Project
 from tbmjax.site.screening import balances, counter, levels, motion, positions, sensors
-from tbmjax.site.screening.readings import Readings, Tolerances
+from tbmjax.site.screening.readings import Readings
+from tbmjax.site.screening.tolerances import Tolerances
+
+__all__ = ["Screened", "Tolerances", "screen"]
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,14 @@ class Screened:
         onsets: For each quantity, the positions at which a change of its unit began.
     """
 
-    values: dict[str, np.ndarray]
-    verdicts: dict[str, np.ndarray]
-    advancing: np.ndarray
-    rings: np.ndarray | None
+    values: dict[str, Float[np.ndarray, " rows"]]
+    verdicts: dict[str, Int[np.ndarray, " rows"]]
+    advancing: Bool[np.ndarray, " rows"]
+    rings: Float[np.ndarray, " rows"] | None
     onsets: dict[str, list[int]]
 
 
-def screen(values: dict[str, np.ndarray], rows: int, project: Project) -> Screened:
+def screen(values: dict[str, Float[np.ndarray, " rows"]], rows: int, project: Project) -> Screened:
     """Judge every reading of a log.
 
     Args:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool
 
-from tbmjax.site.screening.readings import Readings, first_outside, middle, sudden_steps
+from tbmjax.site.screening.readings import Readings, first_outside, sudden_steps, upper_median
 from tbmjax.site.verdicts import Verdict
-
-_RESTORED = 2 / 3  # An explanation of an imbalance leaves less than this share of it.
 
 
 @dataclass(frozen=True)
@@ -20,10 +19,12 @@ class Balance:
     ratio_fn: Callable[[Mapping[str, Any]], Any]
 
     def log_ratio(self, values: Mapping[str, Any]) -> Any:
+        """The logarithm of the ratio's size for some `values` by quantity; not finite where one is 0 or NaN."""
         with np.errstate(all="ignore"):
             return np.log(np.abs(self.ratio_fn(values)))
 
     def row(self, readings: Readings, row: int) -> dict[str, Any]:
+        """Its quantities' sound `readings` in one `row`."""
         return {name: readings[name][row] for name in self.names}
 
 
@@ -48,7 +49,7 @@ def _cutting_balance(readings: Readings) -> Balance | None:
 
 
 def vouch_for(readings: Readings, quantity: str, before: int, row: int) -> bool:
-    """Whether a change between two rows fits the other channels better than none, or is too small to tell."""
+    """Whether the other readings bear out a `quantity`'s change from `before` to `row`, or it is too small to tell."""
     for balance in filter(None, (jack_balance(readings), _cutting_balance(readings))):
         if quantity in balance.names:
             then = balance.row(readings, before)
@@ -73,11 +74,11 @@ def _culprit(readings: Readings, balance: Balance, before: int, row: int, usual:
         if not abs(then[name]) / factor <= abs(now[name]) <= abs(then[name]) * factor
     }
     best = min(left, key=left.__getitem__, default=None)
-    return best if best and left[best] < _RESTORED * abs(balance.log_ratio(now) - usual) else None
+    return best if best and left[best] < readings.tolerances.unexplained * abs(balance.log_ratio(now) - usual) else None
 
 
-def mark_imbalances(readings: Readings, working: np.ndarray) -> None:
-    """A reading that breaks a balance at a stroke is contradicted until the balance is back."""
+def mark_imbalances(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
+    """Mark a reading at work that suddenly breaks a balance as contradicted, until the balance is back."""
     tolerances = readings.tolerances
     jacks = jack_balance(readings) if "thrust" in readings else None
     for balance in filter(None, (jacks, _cutting_balance(readings))):
@@ -92,10 +93,10 @@ def mark_imbalances(readings: Readings, working: np.ndarray) -> None:
             earlier = ratios[recent][kept[recent]]
             if not kept[start - 1] or len(earlier) < tolerances.history:
                 continue
-            usual = middle(earlier)
+            usual = upper_median(earlier)
             excess = ratios[start] - usual
             # Rounded readings, or groups of unequal size, balance loosely.
-            tolerance = max(tolerances.imbalance, tolerances.lone_factor * middle(np.abs(earlier - usual)))
+            tolerance = max(tolerances.imbalance, tolerances.lone_factor * upper_median(np.abs(earlier - usual)))
             if abs(excess) > tolerance and (name := _culprit(readings, balance, rows[start - 1], rows[start], usual)):
                 bounds = (usual + tolerance / 2, np.inf) if excess > 0 else (-np.inf, usual - tolerance / 2)
                 stop = first_outside(ratios, start, *bounds)

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float, Int
 
-from tbmjax.site.screening.readings import Readings, carried, run_starts
+from tbmjax.site.screening.readings import Readings, forward_filled, run_starts
 from tbmjax.site.verdicts import Verdict
 
-_STROKE_RESET = 0.4  # m by which the jacks go back for a new ring, at least
+
+def _first_rows(rings: Float[np.ndarray, " rows"]) -> Int[np.ndarray, " runs"]:
+    """Where each run of one number starts."""
+    return np.flatnonzero(np.append(True, rings[1:] != rings[:-1]) & ~np.isnan(rings))
 
 
 def _too_far(readings: Readings, before: int, row: int) -> bool:
@@ -26,14 +30,16 @@ def mark_wrong_numbers(readings: Readings) -> None:
     """A number that falls back or leaps ahead is wrong, unless it undoes a slip or the count goes on from it."""
     if "ring" not in readings:
         return
-    numbers = carried(readings["ring"])
-    starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]) & ~np.isnan(numbers))
+    numbers = forward_filled(readings["ring"])
+    starts = _first_rows(numbers)
     steps = np.diff(numbers[starts])
     if np.all((steps > 0) & (steps <= readings.tolerances.ring_leap)):
         return
     confirmation = readings.tolerances.confirmation
-    ring = before = previous = -np.inf
-    since = 0  # the first row of the ring in hand
+    ring = -np.inf  # the number that is believed
+    before = -np.inf  # the one that was believed before it
+    previous = -np.inf  # the last one logged, believed or not
+    since = 0  # the first row of the believed ring
     seen = 0  # its rows
     counted = 0  # rising numbers in a row that were not believed
     stops = [*starts[1:].tolist(), len(numbers)]
@@ -55,13 +61,13 @@ def mark_wrong_numbers(readings: Readings) -> None:
         previous = number
 
 
-def _progress(readings: Readings, advancing: np.ndarray) -> np.ndarray:
+def _progress(readings: Readings, advancing: Bool[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     """How far the machine has come at each row, in any unit: by the chainage, else the speed, else the rows."""
     if "chainage" in readings:
-        along = carried(readings["chainage"])
+        along = forward_filled(readings["chainage"])
         return np.nan_to_num(np.abs(along - along[np.argmax(~np.isnan(along))]))
     if "speed" in readings and readings.is_stream:
-        steps = np.abs(carried(readings["speed"]))
+        steps = np.abs(forward_filled(readings["speed"]))
         if "time" in readings:
             steps[:2] = 0.0
             # A row after a gap in time stands for no longer than the one before it.
@@ -72,25 +78,27 @@ def _progress(readings: Readings, advancing: np.ndarray) -> np.ndarray:
     return np.cumsum(advancing, dtype=float)
 
 
-def _resets(readings: Readings, rows: slice, advancing: np.ndarray) -> np.ndarray | None:
+def _resets(
+    readings: Readings, rows: slice, advancing: Bool[np.ndarray, " rows"]
+) -> Int[np.ndarray, " some_rows"] | None:
     """How often the jacks have gone back since the first of some rows of a stream; None if no strokes tell."""
     names = readings.of("stroke")
     if not names or not readings.is_stream:
         return None
     stroke = pd.DataFrame({name: readings[name][rows] for name in names}).mean(axis=1).where(advancing[rows])
-    return np.cumsum(stroke.ffill().diff().to_numpy() < -_STROKE_RESET)
+    return np.cumsum(stroke.ffill().diff().to_numpy() < -readings.tolerances.stroke_reset)
 
 
-def mended_rings(readings: Readings, advancing: np.ndarray) -> np.ndarray | None:
+def mended_rings(readings: Readings, advancing: Bool[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"] | None:
     """Mark a counter that sticks, and give each row's ring: a stuck one counted on, by the strokes or the advance."""
     if "ring" not in readings or np.isnan(readings["ring"]).all():
         return readings.sound.get("ring")
     tolerances = readings.tolerances
-    rings = carried(readings["ring"]).copy()
+    rings = forward_filled(readings["ring"]).copy()
     if not readings.is_stream:  # Each row is a ring, so one with a wrong number is the next.
         wrong = np.flatnonzero(readings.verdicts["ring"] == Verdict.CONTRADICTED)
         rings[wrong] += wrong - run_starts(wrong) + 1
-    starts = np.flatnonzero(np.append(True, rings[1:] != rings[:-1]) & ~np.isnan(rings))
+    starts = _first_rows(rings)
     stops = np.append(starts[1:], len(rings))
     progress = _progress(readings, advancing)
     lengths = pd.Series(np.diff(progress[starts], prepend=np.nan))

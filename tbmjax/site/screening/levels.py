@@ -5,16 +5,15 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
 from tbmjax.site.screening import balances
-from tbmjax.site.screening.readings import Readings, first_outside, middle
+from tbmjax.site.screening.readings import Readings, first_outside, upper_median
 from tbmjax.site.verdicts import Verdict
 
 _LOADS = ("thrust", "torque", "rpm", "speed", "penetration", "power", "cutter_current")
-_LEAST = {"jacking_force": 0.0, "face_pressure": 30.0}  # kN and kPa
-_PROBES = 9
-_UNLOADED = 5  # Jacks may be unloaded in this many readings in a row.
+_PROBES = 9  # readings that stand for a whole stretch, in a first quick look
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,16 @@ def _channels(readings: Readings) -> list[Channel]:
     found = [Channel([name], tolerances.scale, lasting, may_dip) for name in loads]
     for name in readings.of("jack_pressure"):
         found.append(Channel([name], tolerances.scale, lasting, may_dip, tolerances.idle_pressure))
-    for name in readings.of(*_LEAST):
-        found.append(Channel([name], tolerances.scale, max(lasting, _UNLOADED), True, _LEAST[name]))
+    for name in readings.of("jacking_force", "face_pressure"):
+        least = tolerances.idle_face_pressure if name == "face_pressure" else 0.0
+        found.append(Channel([name], tolerances.scale, max(lasting, tolerances.unloaded), may_dip=True, least=least))
     if len(deviations := readings.of(*DEVIATIONS)) > 1:
-        found.append(Channel(deviations, tolerances.guidance_scale, lasting, False))
+        found.append(Channel(deviations, tolerances.guidance_scale, lasting, may_dip=False))
     for name in deviations:  # One alone may rest near zero for a while.
-        found.append(Channel([name], 2 * tolerances.guidance_scale, max(lasting, tolerances.history), True))
+        found.append(Channel([name], 2 * tolerances.guidance_scale, max(lasting, tolerances.history), may_dip=True))
     for family in ("gap", "gap_before"):
         if len(gaps := readings.of(family)) >= 3:
-            found.append(Channel(gaps, tolerances.scale, tolerances.confirmation, False))
+            found.append(Channel(gaps, tolerances.scale, tolerances.confirmation, may_dip=False))
     return found
 
 
@@ -68,11 +68,12 @@ class Leap:
     """
 
     onset: int
-    unheard_of: np.ndarray
+    unheard_of: Int[np.ndarray, " some_rows"]
     rescaled: slice | None
 
 
-def mark_changes_of_scale(readings: Readings, working: np.ndarray) -> None:
+def mark_changes_of_scale(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
+    """Mark a size that leaps as impossible, and from where it lasts as being in another unit."""
     channels = _channels(readings)
     for channel, leaps in zip(channels, readings.each(partial(_leaps, readings, working), channels), strict=True):
         for leap, name in product(leaps, channel.names):
@@ -81,7 +82,9 @@ def mark_changes_of_scale(readings: Readings, working: np.ndarray) -> None:
                 readings.mark_other_unit(name, leap.onset, leap.rescaled)
 
 
-def _sizes(readings: Readings, working: np.ndarray, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
+def _sizes(
+    readings: Readings, working: Bool[np.ndarray, " rows"], channel: Channel
+) -> tuple[Float[np.ndarray, " usable"], Bool[np.ndarray, " rows"]]:
     """A channel's sizes in the rows in which they should be steady, and a mask of those rows."""
     first, *others = (readings[name] for name in channel.names)
     sizes = sum(map(np.abs, others), np.abs(first))
@@ -95,7 +98,9 @@ def _sizes(readings: Readings, working: np.ndarray, channel: Channel) -> tuple[n
     return sizes[usable], usable
 
 
-def _worth_a_look(sizes: np.ndarray, suspects: np.ndarray, channel: Channel, memory: int) -> np.ndarray:
+def _worth_a_look(
+    sizes: Float[np.ndarray, " usable"], suspects: Int[np.ndarray, " suspects"], channel: Channel, memory: int
+) -> Int[np.ndarray, " kept"]:
     """Without short dips and the returns from them, told by a few probes: a restless channel has very many."""
     halfway = np.sqrt(channel.factor)
     before = suspects[:, None] - np.linspace(1, memory, _PROBES, dtype=int)
@@ -107,7 +112,8 @@ def _worth_a_look(sizes: np.ndarray, suspects: np.ndarray, channel: Channel, mem
     return suspects[fallen | (sizes[suspects] > usual * halfway) | (suspects < memory)]
 
 
-def _leaps(readings: Readings, working: np.ndarray, channel: Channel) -> list[Leap]:
+def _leaps(readings: Readings, working: Bool[np.ndarray, " rows"], channel: Channel) -> list[Leap]:
+    """Each sudden step is set against the median of the believed sizes before it."""
     tolerances = readings.tolerances
     sizes, usable = _sizes(readings, working, channel)
     sharp = 2 / 3 * channel.factor  # The reading before may itself have been off the usual.
@@ -125,7 +131,7 @@ def _leaps(readings: Readings, working: np.ndarray, channel: Channel) -> list[Le
         earlier = sizes[recent][kept[recent]]
         if not kept[start] or len(earlier) < tolerances.history:
             continue
-        usual = middle(earlier)
+        usual = upper_median(earlier)
         size = sizes[start]
         if usual < channel.least or usual / sharp < size < usual * sharp:
             continue
@@ -138,7 +144,7 @@ def _leaps(readings: Readings, working: np.ndarray, channel: Channel) -> list[Le
         else:
             unheard_of = not channel.may_dip and size < min(usual / channel.factor, earlier.min() / halfway)
         lasts = settled < stop and start >= tolerances.established
-        lasts = lasts and not 1 / channel.factor < middle(sizes[start : settled + 1]) / usual < channel.factor
+        lasts = lasts and not 1 / channel.factor < upper_median(sizes[start : settled + 1]) / usual < channel.factor
         if not (unheard_of or lasts) or balances.vouch_for(readings, channel.names[0], rows[start - 1], rows[start]):
             continue
         first = slice(start, min(settled, stop) if unheard_of else start)
@@ -152,7 +158,9 @@ def _leaps(readings: Readings, working: np.ndarray, channel: Channel) -> list[Le
     return found
 
 
-def _leap_back(sizes: np.ndarray, leaps: np.ndarray, start: int, bounds: tuple[float, float]) -> int:
+def _leap_back(
+    sizes: Float[np.ndarray, " usable"], leaps: Int[np.ndarray, " suspects"], start: int, bounds: tuple[float, float]
+) -> int:
     """The first leap after a position that ends outside the bounds."""
     later = leaps[np.searchsorted(leaps, start, "right") :]
     found = first_outside(sizes[later], 0, *bounds)

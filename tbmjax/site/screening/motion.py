@@ -1,39 +1,35 @@
 """Whether the machine moved, by all that can tell: one dead sensor must not stop a drive."""
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
-from tbmjax.site.screening.readings import Readings, carried, run_starts
+from tbmjax.site.screening.readings import Readings, forward_filled, run_starts
 from tbmjax.site.verdicts import Verdict
 
-_CREEP = 0.3  # m of chainage that a survey's noise or correction does not explain
-_STANDING_DRIFT = 0.005  # m of deviation, beyond the guidance's noise
-_PUSH_ROWS = 5  # While a ring is built, the groups go out in turn: never all together for so many rows.
-_PUSH_STROKE = 0.005  # m over those rows, beyond a sensor's noise
+
+def _step(values: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
+    return np.diff(forward_filled(values), prepend=np.nan)
 
 
-def _step(values: np.ndarray) -> np.ndarray:
-    return np.diff(carried(values), prepend=np.nan)
-
-
-def _ring_changes(readings: Readings) -> np.ndarray:
+def _ring_changes(readings: Readings) -> Int[np.ndarray, " changes"]:
     """The rows at which the ring's number rises."""
     if "ring" not in readings:
         return np.zeros(0, int)
-    rings = carried(readings["ring"])
+    rings = forward_filled(readings["ring"])
     return np.flatnonzero(rings[1:] > rings[:-1]) + 1
 
 
-def _whole_rings(readings: Readings, changes: np.ndarray) -> np.ndarray:
+def _whole_rings(readings: Readings, changes: Int[np.ndarray, " changes"]) -> Bool[np.ndarray, " rows"]:
     """The rows that each stand for a ring of their own."""
     found = np.zeros(readings.rows, bool)
     found[changes[np.diff(changes, prepend=0) == 1]] = True
     if "chainage" in readings:
-        found |= np.abs(_step(readings["chainage"])) > 2 * _CREEP
+        found |= np.abs(_step(readings["chainage"])) > 2 * readings.tolerances.creep
     return found
 
 
-def _not_idle(readings: Readings, *families: str) -> np.ndarray:
+def _not_idle(readings: Readings, *families: str) -> Bool[np.ndarray, " rows"]:
     """The rows in which those sensors do not all read zero."""
     names = readings.of(*families)
     found = np.full(readings.rows, not names)
@@ -42,28 +38,33 @@ def _not_idle(readings: Readings, *families: str) -> np.ndarray:
     return found
 
 
-def _pushing(readings: Readings, rows: np.ndarray) -> np.ndarray:
+def _pushing(readings: Readings, rows: Int[np.ndarray, " given"]) -> Int[np.ndarray, " pushing"]:
     """Those of some rows up to which all strokes have been growing."""
+    tolerances = readings.tolerances
     for name in readings.of("stroke"):
         stroke = readings[name]
-        rows = rows[stroke[rows] - stroke[rows - _PUSH_ROWS] > _PUSH_STROKE]
-        for back in range(_PUSH_ROWS):
+        rows = rows[stroke[rows] - stroke[rows - tolerances.push_rows] > tolerances.push_stroke]
+        for back in range(tolerances.push_rows):
             rows = rows[stroke[rows - back] > stroke[rows - back - 1]]
     return rows
 
 
-def _moved_at_no_speed(readings: Readings, still: np.ndarray, changes: np.ndarray) -> np.ndarray:
+def _moved_at_no_speed(
+    readings: Readings, still: Bool[np.ndarray, " rows"], changes: Int[np.ndarray, " changes"]
+) -> Bool[np.ndarray, " rows"]:
     """The rows in which the speed reads zero and other sensors show an advance."""
+    tolerances = readings.tolerances
+    unkeyed = not readings.of("ring", "time", "chainage", "distance")
     rows = np.flatnonzero(still)
     since = run_starts(rows)
     # Between two changes of its number lies a whole ring.
     moved = np.searchsorted(changes, rows, "right") - np.searchsorted(changes, since, "right") >= 2
     if "chainage" in readings:
-        along = carried(readings["chainage"])
-        moved |= (np.abs(along[rows] - along[since]) > _CREEP) & (along[rows] != along[rows - 1])
+        along = forward_filled(readings["chainage"])
+        moved |= (np.abs(along[rows] - along[since]) > tolerances.creep) & (along[rows] != along[rows - 1])
     if readings.of("stroke"):
-        moved[np.searchsorted(rows, _pushing(readings, rows[rows - since >= _PUSH_ROWS]))] = True
-    if not readings.of("ring", "time", "chainage", "distance"):
+        moved[np.searchsorted(rows, _pushing(readings, rows[rows - since >= tolerances.push_rows]))] = True
+    if unkeyed:
         # Such rows are ring means, in which a penetration or a new position is an advance.
         for name in readings.of("penetration"):
             moved |= readings[name][rows] > 0
@@ -73,15 +74,15 @@ def _moved_at_no_speed(readings: Readings, still: np.ndarray, changes: np.ndarra
     if moved.any():
         found[rows[moved]] = True
         found &= _not_idle(readings, "torque", "rpm", "power") & _not_idle(readings, "thrust", "jack_pressure")
-    if not readings.of("ring", "time", "chainage", "distance"):
+    if unkeyed:
         # A shield that stands does not travel across its line, whatever its cutterhead's sensors say.
         for name in readings.of(*DEVIATIONS):
-            place = carried(readings[name])
-            found[rows[np.abs(place[rows] - place[np.maximum(since - 1, 0)]) > _STANDING_DRIFT]] = True
+            place = forward_filled(readings[name])
+            found[rows[np.abs(place[rows] - place[np.maximum(since - 1, 0)]) > tolerances.standing_drift]] = True
     return found
 
 
-def find_motion(readings: Readings) -> tuple[np.ndarray, np.ndarray]:
+def find_motion(readings: Readings) -> tuple[Bool[np.ndarray, " rows"], Bool[np.ndarray, " rows"]]:
     """Mark a speed of zero that the other sensors contradict.
 
     Returns:

@@ -5,17 +5,19 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
-from tbmjax.site.screening.readings import Readings, carried, middle, sudden_steps
+from tbmjax.site.screening.readings import Readings, forward_filled, sudden_steps, upper_median
+from tbmjax.site.times import DAY
 from tbmjax.site.verdicts import Verdict
-
-_DAY = 86400.0
-_WIDEST_GAP = 3.5  # times the median gap. A round ring that touches the tail leaves 2.
 
 
 def _leaps(
-    values: np.ndarray, suspects: np.ndarray, leaps_fn: Callable[[int, int], bool], confirmation: int
+    values: Float[np.ndarray, " readings"],
+    suspects: Int[np.ndarray, " suspects"],
+    leaps_fn: Callable[[int, int], bool],
+    confirmation: int,
 ) -> list[int]:
     """The positions that leap from the last one believed, until enough in a row agree with each other.
 
@@ -48,15 +50,15 @@ def _leaps(
     return found
 
 
-def _usual_step(values: np.ndarray, place: int, memory: int) -> float:
+def _usual_step(values: Float[np.ndarray, " readings"], place: int, memory: int) -> float:
     """The median size of the steps up to a position, not counting those of zero."""
     steps = np.abs(np.diff(values[max(place - memory, 0) : place + 1]))
     steps = steps[steps > 0]
-    return middle(steps) if len(steps) else 0.0
+    return upper_median(steps) if len(steps) else 0.0
 
 
 def mark_travel(readings: Readings) -> None:
-    """A distance or a chainage that leaps further than the time and the rings between two rows allow."""
+    """Mark a distance or a chainage that leaps further than the time and the rings between two rows allow."""
     for name in readings.of("distance", "chainage"):
         _mark_travel(readings, name)
 
@@ -68,8 +70,8 @@ def _mark_travel(readings: Readings, name: str) -> None:
     suspects = np.flatnonzero(np.abs(np.diff(along)) > tolerances.travel_back) + 1
     if not len(suspects):
         return
-    rates = {"time": tolerances.daily_advance / _DAY, "ring": tolerances.widest_ring}
-    allowances = [rate * carried(readings[key])[rows] for key, rate in rates.items() if key in readings]
+    rates = {"time": tolerances.daily_advance / DAY, "ring": tolerances.widest_ring}
+    allowances = [rate * forward_filled(readings[key])[rows] for key, rate in rates.items() if key in readings]
 
     def leaps(before: int, place: int) -> bool:
         step = along[place] - along[before]
@@ -99,14 +101,14 @@ def _mark_travel(readings: Readings, name: str) -> None:
 
 
 def mark_guidance(readings: Readings) -> None:
-    """Deviations that leap, and a head or a tail that moves far while the other end does not."""
+    """Mark deviations that leap, and a head or a tail that moves far while the other end does not."""
     tolerances = readings.tolerances
     names = readings.of(*DEVIATIONS)
     if not names:
         return
     rings = np.arange(readings.rows) / (tolerances.stream_memory if readings.is_stream else 1)
     if "ring" in readings:
-        rings = np.nan_to_num(carried(readings["ring"]))
+        rings = np.nan_to_num(forward_filled(readings["ring"]))
     votes = np.zeros(readings.rows, int)
     for name in names:
         rows = np.flatnonzero(~np.isnan(readings[name]))
@@ -124,13 +126,19 @@ def mark_guidance(readings: Readings) -> None:
             _mark_lone_steps(readings, ends[1], ends[0], rings)
 
 
-def _deviation_leaps(readings: Readings, values: np.ndarray, rings: np.ndarray, before: int, place: int) -> bool:
+def _deviation_leaps(
+    readings: Readings,
+    values: Float[np.ndarray, " readings"],
+    rings: Float[np.ndarray, " readings"],
+    before: int,
+    place: int,
+) -> bool:
     tolerances = readings.tolerances
     unseen = max(rings[place] - rings[before] - (place - before), 0)
     return bool(abs(values[place] - values[before]) > tolerances.guidance_leap + tolerances.guidance_drift * unseen)
 
 
-def _mark_lone_steps(readings: Readings, name: str, other_end: str, rings: np.ndarray) -> None:
+def _mark_lone_steps(readings: Readings, name: str, other_end: str, rings: Float[np.ndarray, " rows"]) -> None:
     """The shield is rigid and turns slowly, so one end cannot go far without the other."""
     tolerances = readings.tolerances
     rows = np.flatnonzero(~np.isnan(readings[name] + readings[other_end]))
@@ -145,18 +153,20 @@ def _mark_lone_steps(readings: Readings, name: str, other_end: str, rings: np.nd
         reach = max(tolerances.lone_step, tolerances.lone_factor * usual)
         reach += 2 * usual * max(rings[rows[place]] - rings[rows[before]] - 1, 0)
         followed = max((other[place] - other[before]) * np.sign(step), 0.0)
-        return bool(abs(step) > reach and followed < abs(step) / 4)
+        return bool(abs(step) > reach and followed < tolerances.followed_share * abs(step))
 
+    # The first look takes its median from other rows than `leaps` does, so it leaves a margin.
     suspects = sudden_steps(values, tolerances.lone_step, 0.75 * tolerances.lone_factor)
     readings.mark(name, rows[_leaps(values, suspects, leaps, tolerances.confirmation)], Verdict.CONTRADICTED)
 
 
-def mark_strokes(readings: Readings, working: np.ndarray) -> None:
-    """All groups push on one ring, so a stroke lies near the others."""
+def mark_strokes(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
+    """Mark a stroke that is far from the others at work, when all groups push on one ring."""
     names = readings.of("stroke")
     if len(names) < 3:
         return
-    longest = shortest = readings[names[0]]
+    longest = readings[names[0]]
+    shortest = longest
     for name in names[1:]:
         longest = np.fmax(longest, readings[name])
         shortest = np.fmin(shortest, readings[name])
@@ -168,12 +178,12 @@ def mark_strokes(readings: Readings, working: np.ndarray) -> None:
 
 
 def mark_gaps(readings: Readings) -> None:
-    """A gap wider than the tail has room for. A narrow one is always believed: it is the one that matters."""
+    """Mark a gap wider than the tail has room for. A narrow one is always believed: it is the one that matters."""
     tolerances = readings.tolerances
     for family in ("gap", "gap_before"):
         if len(names := readings.of(family)) >= 3:
             middles = pd.DataFrame({name: readings[name] for name in names}).dropna(thresh=3).median(axis=1)
             usual = middles.rolling(tolerances.memory, min_periods=tolerances.confirmation).median().shift()
-            room = _WIDEST_GAP * usual.reindex(range(readings.rows)).ffill().to_numpy()
+            room = tolerances.widest_gap * usual.reindex(range(readings.rows)).ffill().to_numpy()
             for name in names:
                 readings.mark(name, np.flatnonzero(readings[name] > room), Verdict.IMPOSSIBLE)

@@ -1,16 +1,17 @@
-"""A log's readings while they are being judged, and the tolerances that judge them."""
+"""A log's readings while they are being judged, and the helpers that the checks share."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.project import Project
 from tbmjax.site.quantities import family_of
+from tbmjax.site.screening.tolerances import Tolerances
 from tbmjax.site.verdicts import Verdict
 
 Item = TypeVar("Item")
@@ -20,86 +21,23 @@ _LONG = 100_000  # rows, from which threads pay
 _MOST_THREADS = 4  # Each holds a few copies of a column.
 
 
-@dataclass(frozen=True)
-class Tolerances:
-    """How far a reading may go before it is not believed.
+class Readings:
+    """What every check is given, and marks. The arrays are by quantity, with one value a row.
 
     Attributes:
-        standstill: The speed [m/s] below which the machine stands: half the last digit of a display in mm/min.
-        history: How many earlier readings a comparison needs.
-        established: How many earlier readings establish a unit. A drive's first rings run at a fraction of its loads.
-        memory: How many earlier readings give a channel's usual value, with a row for each ring or pipe.
-        stream_memory: The same in a stream: about a ring at 5 s.
-        confirmation: How many readings in a row establish a new position or level.
-        stream_confirmation: The same for a level in a stream. It outlasts the creep at the start of a ring.
-        scale: The factor that no load changes by at once. A slipped decimal point, bar for MPa and tonnes for kN are
-            all near 10.
-        guidance_scale: The same for the deviations, which pass through zero. Metres for millimetres is 1,000.
-        frozen_chance: A run of repeats is frozen once the channel's earlier repeats make it less likely than this.
-            Real repeats come in bursts, so it lies far below one over the length of a log.
-        coarse_share: A channel that repeats more often than this is a set point or coarsely rounded, and never frozen.
-        held_rings: The rings through which all deviations together may stand still.
-        imbalance: The share by which thrust and pressures, or speed and penetration, may part in one step. On real
-            ring means 98% of the steps are within it.
-        slight_share: A change of one group by less than this share of all is lost in their noise, and does no harm.
-        idle_pressure: Below this [kPa] a group carries nothing, and its gauge shows the return line or noise.
-        culprit: The least factor by which a reading has changed, if an imbalance is to be blamed on it.
-        guidance_leap: The step [m] of a deviation that no shield makes in a ring. Real steps reach 0.06.
-        guidance_drift: What each ring without a reading adds to that [m].
-        lone_step: The least step [m] of head or tail that the other end must follow.
-        lone_factor: The same as a multiple of that end's median step.
-        travel_leap: The least step [m] along the drive that is a leap.
-        travel_factor: The same as a multiple of the median step.
-        travel_back: The step back [m] that is a leap: more than a pipe's length.
-        daily_advance: What each day between two rows adds to a leap [m]: a fast machine's day.
-        widest_ring: What each skipped ring adds to it [m].
-        ring_leap: A ring number that rises by more than this at once must be borne out by the chainage or the time.
-        narrowest_ring: The least chainage [m] that a ring takes.
-        quickest_ring: The least time [s].
-        stroke_spread: How far [m] a stroke may be from the others' while all push on one ring.
-        stuck_rings: After this many usual rings of advance under one number, the counter is stuck.
+        raw: The readings in the unit inside.
+        sound: The same with NaN for those that are marked. `readings[quantity]` gives them.
+        verdicts: The `Verdict` on each.
+        onsets: The positions at which a change of unit began.
     """
 
-    standstill: float = 0.5e-3 / 60
-    history: int = 8
-    established: int = 20
-    memory: int = 15
-    stream_memory: int = 600
-    confirmation: int = 3
-    stream_confirmation: int = 200
-    scale: float = 6.0
-    guidance_scale: float = 50.0
-    frozen_chance: float = 1e-9
-    coarse_share: float = 0.3
-    held_rings: int = 3
-    imbalance: float = 0.1
-    slight_share: float = 0.03
-    idle_pressure: float = 500.0
-    culprit: float = 1.5
-    guidance_leap: float = 0.1
-    guidance_drift: float = 0.01
-    lone_step: float = 0.02
-    lone_factor: float = 8.0
-    travel_leap: float = 10.0
-    travel_factor: float = 8.0
-    travel_back: float = 5.0
-    daily_advance: float = 50.0
-    widest_ring: float = 2.5
-    ring_leap: int = 20
-    narrowest_ring: float = 0.3
-    quickest_ring: float = 600.0
-    stroke_spread: float = 0.4
-    stuck_rings: float = 1.5
-
-
-class Readings:
-    """`raw` readings by quantity; the same as `sound`, with NaN for those that are marked; and their `verdicts`."""
-
-    def __init__(self, values: dict[str, np.ndarray], rows: int, project: Project, tolerances: Tolerances) -> None:
+    def __init__(
+        self, values: dict[str, Float[np.ndarray, " rows"]], rows: int, project: Project, tolerances: Tolerances
+    ) -> None:
         self.raw = values
         self.sound = dict(values)
         self.verdicts = {name: np.isnan(column).view(np.int8) for name, column in values.items()}
-        self.onsets: dict[str, list[int]] = {}  # where each change of unit began
+        self.onsets: dict[str, list[int]] = {}
         self._families = {name: family_of(name) for name in values}
         self.rows = rows
         self.project = project
@@ -108,7 +46,7 @@ class Readings:
     def __contains__(self, quantity: str) -> bool:
         return quantity in self.sound
 
-    def __getitem__(self, quantity: str) -> np.ndarray:
+    def __getitem__(self, quantity: str) -> Float[np.ndarray, " rows"]:
         return self.sound[quantity]
 
     def of(self, *families: str) -> list[str]:
@@ -116,7 +54,7 @@ class Readings:
         return [name for name, family in self._families.items() if family in families]
 
     def mark(self, quantity: str, rows: Any, verdict: Verdict) -> None:
-        """Give a verdict on the rows of a mask, a slice or a list. A reading keeps the first verdict that it gets."""
+        """Give a `verdict` on a `quantity` in some `rows`: a mask, slice or list. A reading keeps its first verdict."""
         spec = self.project.columns.get(quantity)
         verdicts = self.verdicts[quantity]
         earlier = verdicts[rows]
@@ -128,12 +66,12 @@ class Readings:
         self.sound[quantity][rows] = np.nan
 
     def mark_other_unit(self, quantity: str, onset: int, rows: slice) -> None:
-        """Mark the rows from which a change of unit is certain, and remember the earlier one at which it began."""
+        """Mark the `rows` in which a `quantity` is surely in another unit, and keep the `onset` of the change."""
         self.mark(quantity, rows, Verdict.OTHER_UNIT)
         self.onsets.setdefault(quantity, []).append(onset)
 
     def each(self, check_fn: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]:
-        """The results of a check that marks nothing. On a long log they are computed side by side, as Arrow reads."""
+        """`check_fn` of each of the `items`, side by side on a long log. It must mark nothing."""
         if self.rows < _LONG:
             return list(map(check_fn, items))
         with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
@@ -142,8 +80,9 @@ class Readings:
     @cached_property
     def is_stream(self) -> bool:
         """Whether there are many rows to a ring or a pipe. Only the first rows decide, so that no later one does."""
-        # The median step of a row that stands for a whole ring or pipe is at least this: in rings, m, m and s.
-        for name, least in (("ring", 0.5), ("chainage", 0.2), ("distance", 0.2), ("time", 300.0)):
+        metres = self.tolerances.stream_step
+        least_steps = {"ring": 0.5, "chainage": metres, "distance": metres, "time": self.tolerances.stream_seconds}
+        for name, least in least_steps.items():
             steps = np.abs(np.diff(self.raw.get(name, np.zeros(0))[: self.tolerances.history]))
             if len(steps := steps[~np.isnan(steps)]):
                 return bool(np.median(steps) < least)
@@ -156,20 +95,21 @@ class Readings:
 
     @property
     def memory(self) -> int:
+        """How many earlier readings give a channel's usual value in this log."""
         return self.tolerances.stream_memory if self.is_stream else self.tolerances.memory
 
 
-def latest(mask: np.ndarray) -> np.ndarray:
+def last_true(mask: Bool[np.ndarray, " rows"]) -> Int[np.ndarray, " rows"]:
     """For each position, the last one up to it at which the mask is true; 0 before the first."""
     return np.maximum.accumulate(np.where(mask, np.arange(len(mask)), 0))
 
 
-def run_starts(places: np.ndarray) -> np.ndarray:
-    """For each of some rising positions, the first of the unbroken run that it belongs to."""
-    return places[latest(np.diff(places, prepend=-2) > 1)]
+def run_starts(places: Int[np.ndarray, " places"]) -> Int[np.ndarray, " places"]:
+    """For each of some rising `places`, the first of the unbroken run that it belongs to."""
+    return places[last_true(np.diff(places, prepend=-2) > 1)]
 
 
-def carried(values: np.ndarray) -> np.ndarray:
+def forward_filled(values: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     """The values with each NaN replaced by the last number before it."""
     missing = np.flatnonzero(np.isnan(values))
     if not len(missing):
@@ -179,12 +119,14 @@ def carried(values: np.ndarray) -> np.ndarray:
     return filled
 
 
-def middle(values: np.ndarray) -> float:
+def upper_median(values: Float[np.ndarray, " values"]) -> float:
     """The upper median. On a few values it is ten times as quick as `np.median`."""
     return float(np.sort(values)[len(values) // 2])
 
 
-def sudden_steps(values: np.ndarray, least: float, factor: float, loosest: float = np.inf) -> np.ndarray:
+def sudden_steps(
+    values: Float[np.ndarray, " readings"], least: float, factor: float, loosest: float = np.inf
+) -> Int[np.ndarray, " suspects"]:
     """The positions that are worth a closer look, so that a noisy channel costs no more than a quiet one.
 
     Args:
@@ -202,8 +144,8 @@ def sudden_steps(values: np.ndarray, least: float, factor: float, loosest: float
     return places[(steps[places] > factor * usual) & (usual <= loosest)] + 1
 
 
-def first_outside(values: np.ndarray, start: int, low: float, high: float) -> int:
-    """The first position from `start` whose value lies outside the bounds, or the length if none does."""
+def first_outside(values: Float[np.ndarray, " readings"], start: int, low: float, high: float) -> int:
+    """The first position from `start` at which `values` lie outside `low` to `high`; their length if none does."""
     size = 16
     while start < len(values):
         part = values[start : start + size]

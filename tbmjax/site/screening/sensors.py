@@ -1,20 +1,22 @@
 """Faults that a sensor shows by itself: out of range, dead or frozen."""
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS, kind_of, unit_factor
 from tbmjax.site.screening import balances
-from tbmjax.site.screening.readings import Readings, Tolerances, carried, latest, run_starts
+from tbmjax.site.screening.readings import Readings, forward_filled, last_true, run_starts
+from tbmjax.site.screening.tolerances import Tolerances
 from tbmjax.site.verdicts import Verdict, runs_of
 
 # What cannot be zero while a shield advances, and what never stays the same for long.
 _LOADS = ("thrust", "torque", "rpm", "power", "penetration", "cutter_current", "jack_pressure")
 _POSITIONS = (*DEVIATIONS, "stroke", "chainage", "distance", "gap", "gap_before")
 _LIVE = (*_LOADS, *_POSITIONS, "speed", "jacking_force", "face_pressure", "cutterhead_temperature")
-_RECORD = 1.2  # times the highest force before
 
 
 def mark_out_of_range(readings: Readings) -> None:
+    """Mark the readings outside their `Kind.possible`."""
     for name, values in readings.raw.items():
         kind = kind_of(name)
         if kind and kind.possible:
@@ -22,7 +24,7 @@ def mark_out_of_range(readings: Readings) -> None:
             readings.mark(name, np.flatnonzero((values < low) | (values > high)), Verdict.IMPOSSIBLE)
 
 
-def _eased_off(readings: Readings, group: str, working: np.ndarray) -> np.ndarray:
+def _eased_off(readings: Readings, group: str, working: Bool[np.ndarray, " rows"]) -> Int[np.ndarray, " eased"]:
     """The rows in which a crew has truly taken a group's pressure off, as the thrust or the other groups show."""
     balance = balances.jack_balance(readings)
     rows = np.flatnonzero(working & ~np.isnan(readings[group]))
@@ -42,8 +44,8 @@ def _eased_off(readings: Readings, group: str, working: np.ndarray) -> np.ndarra
     return np.concatenate(found)
 
 
-def mark_dead(readings: Readings, working: np.ndarray) -> None:
-    """Zeros that stand for no reading: of a load at work, and of all deviations or all gaps at once."""
+def mark_dead(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
+    """Mark zeros that stand for no reading: of a load at work, and of all deviations or all gaps at once."""
     dead = {}
     for name in readings.of(*_LOADS):
         zero = readings[name] == 0 if name in {"torque", "rpm", "penetration"} else readings[name] <= 0
@@ -68,13 +70,13 @@ def _mark_lost_target(readings: Readings, names: list[str]) -> None:
     """One end may pass through the line, but it does not leap to exactly zero on both axes."""
     rows = np.flatnonzero((readings[names[0]] == 0) & (readings[names[1]] == 0))
     before = np.maximum(run_starts(rows) - 1, 0)
-    leap = np.hypot(*(carried(readings[name])[before] for name in names))
+    leap = np.hypot(*(forward_filled(readings[name])[before] for name in names))
     for name in names:
         readings.mark(name, rows[leap > readings.tolerances.lone_step / 2], Verdict.DEAD)
 
 
-def mark_dead_force(readings: Readings, advancing: np.ndarray) -> None:
-    """The main jacks rest now and then, and while a station works. They do not rest for pipe after pipe."""
+def mark_dead_force(readings: Readings, advancing: Bool[np.ndarray, " rows"]) -> None:
+    """Mark a jacking force that is zero pipe after pipe. The jacks rest only briefly, or while a station works."""
     if "jacking_force" not in readings:
         return
     pushed = advancing & ~np.isnan(readings["jacking_force"])
@@ -86,7 +88,7 @@ def mark_dead_force(readings: Readings, advancing: np.ndarray) -> None:
     readings.mark("jacking_force", rows[zeros[zeros - run_starts(zeros) + 1 >= lasting]], Verdict.DEAD)
 
 
-def _unlikely_repeats(values: np.ndarray, tolerances: Tolerances) -> list[slice]:
+def _unlikely_repeats(values: Float[np.ndarray, " readings"], tolerances: Tolerances) -> list[slice]:
     """The runs of repeated values, each from the position at which it has become too unlikely."""
     starts, stops = runs_of(values[1:] == values[:-1])
     lengths = stops - starts
@@ -97,11 +99,11 @@ def _unlikely_repeats(values: np.ndarray, tolerances: Tolerances) -> list[slice]
     return [slice(first, stop + 1) for first, stop in zip((starts + needed)[frozen], stops[frozen], strict=True)]
 
 
-def mark_frozen(readings: Readings, working: np.ndarray, advancing: np.ndarray) -> None:
-    """A run of equal readings at work that the channel's own past makes too unlikely."""
+def mark_frozen(readings: Readings, working: Bool[np.ndarray, " rows"], advancing: Bool[np.ndarray, " rows"]) -> None:
+    """Mark a run of equal readings at work that the channel's own past makes too unlikely."""
     _mark_held_guidance(readings, working)
 
-    def frozen_rows(name: str) -> np.ndarray:
+    def frozen_rows(name: str) -> Int[np.ndarray, " frozen"]:
         usable = (advancing if name == "jacking_force" else working) & (readings.verdicts[name] == Verdict.SOUND)
         if name in {"jacking_force", "face_pressure"} or name.startswith(("gap", "jack_pressure")):
             usable &= readings[name] != 0  # These may truly rest at zero.
@@ -117,14 +119,14 @@ def mark_frozen(readings: Readings, working: np.ndarray, advancing: np.ndarray) 
         readings.mark(name, rows, Verdict.FROZEN)
 
 
-def _at_relief(readings: Readings) -> np.ndarray:
+def _at_relief(readings: Readings) -> Bool[np.ndarray, " rows"]:
     """A force that has risen far above all before it may truly stay there: the jacks' relief valve holds it."""
     force = readings["jacking_force"]
-    since = latest(np.diff(force, prepend=np.nan) != 0)
-    return force > _RECORD * np.append(np.inf, np.fmax.accumulate(force)[:-1])[since]
+    since = last_true(np.diff(force, prepend=np.nan) != 0)
+    return force > readings.tolerances.relief_factor * np.append(np.inf, np.fmax.accumulate(force)[:-1])[since]
 
 
-def _mark_held_guidance(readings: Readings, working: np.ndarray) -> None:
+def _mark_held_guidance(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
     """A guidance system that has lost its target repeats all deviations at once, which is told much sooner."""
     names = readings.of(*DEVIATIONS)
     if len(names) < 2:
@@ -135,7 +137,7 @@ def _mark_held_guidance(readings: Readings, working: np.ndarray) -> None:
     held = np.logical_and.reduce(same)
     if not held.any():
         return
-    since = latest(~held)
+    since = last_true(~held)
     count = np.arange(len(rows)) - since
     if not readings.is_stream:
         shares = (np.cumsum(same, 1)[:, since] + 1) / (since + 2)
@@ -144,7 +146,7 @@ def _mark_held_guidance(readings: Readings, working: np.ndarray) -> None:
     else:
         frozen = np.zeros(len(rows), bool)
         for name in readings.of("ring", "chainage", "distance"):
-            along = carried(readings[name])[rows] / (1.0 if name == "ring" else tolerances.widest_ring / 2)
+            along = forward_filled(readings[name])[rows] / (1.0 if name == "ring" else tolerances.widest_ring / 2)
             frozen |= np.abs(along - along[since]) >= tolerances.held_rings
     for name in names:
         readings.mark(name, rows[held & frozen & (rows >= tolerances.history)], Verdict.FROZEN)
