@@ -7,11 +7,13 @@ from tbmjax.engine.parts import Ground, Lining, Machine, Soil
 from tbmjax.engine.scene import Scene
 from tbmjax.errors import InputError
 
-_MM_PER_MINUTE, _RPM = 1e-3 / 60, 2 * np.pi / 60
+_MM_PER_MINUTE = 1e-3 / 60
+_RPM = 2 * np.pi / 60
 
 
 def _jacks(groups: int, jacks: int, radius: float, max_thrust: float) -> dict:
-    max_pressure = 35_000.0
+    """A `Machine`'s fields for even `groups` of so many `jacks` each, on a circle of `radius` [m]."""
+    max_pressure = 35_000.0  # kPa
     return {
         "jack_angle": np.linspace(0, 2 * np.pi, groups, endpoint=False),
         "jack_area": np.full(groups, max_thrust / max_pressure / groups),
@@ -21,7 +23,9 @@ def _jacks(groups: int, jacks: int, radius: float, max_thrust: float) -> dict:
 
 
 def _uniform_ground(soil: Soil, axis_depth: float) -> Ground:
-    return Ground(soil, [0.0, 1.0], np.zeros((2, 0)), [axis_depth] * 2, [2.0, 2.0])
+    return Ground(
+        soil, chainage=[0.0, 1.0], boundary_depth=np.zeros((2, 0)), axis_depth=[axis_depth] * 2, water_depth=[2.0] * 2
+    )
 
 
 def _epb() -> Scene:
@@ -47,8 +51,15 @@ def _epb() -> Scene:
         max_articulation=np.radians(1.5),
         max_copy_cutter=0.05,
     )
-    soil = Soil([18.5], [np.radians(22)], [12.0], [4000.0], [60.0])
-    return Scene(machine, Lining(6.48, 1.2, 0.04, key_positions=16), _uniform_ground(soil, 16.0))
+    soil = Soil(
+        unit_weight=[18.5],
+        friction_angle=[np.radians(22)],
+        cohesion=[12.0],
+        modulus=[4000.0],
+        cutting_resistance=[60.0],
+    )
+    lining = Lining(outer_diameter=6.48, width=1.2, taper=0.04, key_positions=16)
+    return Scene(machine, lining, _uniform_ground(soil, axis_depth=16.0))
 
 
 def _slurry() -> Scene:
@@ -71,12 +82,26 @@ def _slurry() -> Scene:
         speed=25 * _MM_PER_MINUTE,
         rpm=1.1 * _RPM,
     )
-    soil = Soil([19.5], [np.radians(30)], [4.0], [12_000.0], [70.0])
-    return Scene(machine, Lining(12.1, 2.0, 0.055, key_positions=16), _uniform_ground(soil, 26.0))
+    soil = Soil(
+        unit_weight=[19.5],
+        friction_angle=[np.radians(30)],
+        cohesion=[4.0],
+        modulus=[12_000.0],
+        cutting_resistance=[70.0],
+    )
+    lining = Lining(outer_diameter=12.1, width=2.0, taper=0.055, key_positions=16)
+    return Scene(machine, lining, _uniform_ground(soil, axis_depth=26.0))
 
 
 def example(name: str = "epb") -> Scene:
-    """A 6.7 m "epb" or a 12.5 m "slurry" shield on a straight, level line in uniform ground."""
+    """A typical shield on a straight, level line in uniform ground.
+
+    Args:
+        name: "epb" for an earth-pressure-balance shield of 6.7 m, or "slurry" for a slurry shield of 12.5 m.
+
+    Raises:
+        InputError: The name is neither.
+    """
     scenes = {"epb": _epb, "slurry": _slurry}
     if name not in scenes:
         raise InputError(f"There is no example machine {name!r}. Choose from: {', '.join(scenes)}.")

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.physics import Value, array_field
@@ -35,29 +36,38 @@ class Route(eqx.Module):
 
 
 class Push(eqx.Module):
-    """Forces [kN] at each distance: in all, as if the main jacks worked alone; and what each station and they carry.
+    """The forces on a string of pipes.
 
-    `sections` is (distances, stations + 1), from the face backward, so that the main jacks come last.
+    Attributes:
+        distance: Of the face from the shaft [m].
+        jacking_force: In all, as if the main jacks worked alone [kN].
+        face_force: The part of it that is on the face [kN].
+        sections: What each station carries, from the face backward, and lastly the main jacks [kN].
     """
 
-    distance: Array
-    jacking_force: Array
-    face_force: Array
-    sections: Array
+    distance: Float[Array, " distances"]
+    jacking_force: Float[Array, " distances"]
+    face_force: Float[Array, " distances"]
+    sections: Float[Array, "distances sections"]
 
 
 @partial(jax.jit, static_argnames="as_printed")
 def route_of(
     case: physics.JackingCase,
-    length: Array,
+    length: Float[Array, ""],
     curvature: ArrayLike = 0.0,
     water: ArrayLike = 0.0,
     *,
     as_printed: bool = False,
 ) -> Route:
-    """The route by the jacking-force paper's theory, from a case whose fields have one value a cell, or one for all.
+    """The route by the jacking-force paper's theory.
 
-    `water` is the water table's height above the crown [m]. It lightens the arch, but not the load on the face.
+    Args:
+        case: The pipe and the ground. Its fields, `curvature` and `water` have one value a cell or one for all.
+        curvature: Of the axis [1/m].
+        water: The water table's height above the crown [m]. It lightens the arch, but not the load on the face.
+        length: Of the drive [m].
+        as_printed: Follow the paper's equations as they are printed, without the corrections.
     """
     lightened = physics.effective_unit_weight(case.unit_weight, water, case.cover)
     return Route(
@@ -71,7 +81,11 @@ def route_of(
 
 @jax.jit
 def push(
-    route: Route, distance: Array, stations: Array | None = None, hours: ArrayLike = 0.0, since: ArrayLike = 0.0
+    route: Route,
+    distance: Float[Array, " distances"],
+    stations: Float[Array, " stations"] | None = None,
+    hours: ArrayLike = 0.0,
+    since: ArrayLike = 0.0,
 ) -> Push:
     """Solve dF/ds = f + μ|κ|F from the face backward, exactly within each cell, at each `distance` [m] of the face.
 
@@ -85,33 +99,37 @@ def push(
     distance = jnp.atleast_1d(jnp.asarray(distance, float))
     cell = route.length / len(face)
 
-    def grown(turn: Array) -> Array:
+    def grown(turn: Float[Array, " places"]) -> Float[Array, " places"]:
         """(exp(t) − 1)/t."""
         small = turn < 1e-3
         return jnp.where(small, 1 + turn / 2 + turn**2 / 6, jnp.expm1(turn) / jnp.where(small, 1.0, turn))
 
-    def before(parts: Array) -> Array:
+    def before(parts: Float[Array, " cells"]) -> Float[Array, " cells"]:
+        """For each cell, the sum over those before it."""
         return jnp.pad(jnp.cumsum(parts)[:-1], (1, 0))
 
+    # With the turn t = ∫μ|κ|ds from the shaft, a force at any place reaches the shaft grown by exp(t).
     turns = before(bend * cell)
     drags = before(friction * jnp.exp(turns) * cell * grown(bend * cell))
 
-    def up_to(place: Array) -> tuple[Array, Array]:
+    def up_to(place: Float[Array, "*places"]) -> tuple[Float[Array, "*places"], Float[Array, "*places"]]:
         """From the shaft to a place: the turn, and the drag as the shaft feels it."""
         index = jnp.clip((place / cell).astype(int), 0, len(face) - 1)
         within = place - index * cell
         drag = drags[index] + friction[index] * jnp.exp(turns[index]) * within * grown(bend[index] * within)
         return turns[index] + bend[index] * within, drag
 
-    restart = physics.restart_factor(hours, route.restart_gain, since, jnp.mean(route.diameter)) * jnp.ones_like(
-        distance
-    )
+    restart = physics.restart_factor(hours, route.restart_gain, since, jnp.mean(route.diameter))
+    restart = restart * jnp.ones_like(distance)
     turn, drag = up_to(distance)
     face_force = jnp.interp(distance, (jnp.arange(len(face)) + 0.5) * cell, face)
     at_face = face_force * jnp.exp(turn)
+
+    # Each station, and lastly the shaft, carries what lies between it and the one ahead.
     behind = jnp.zeros(0) if stations is None else jnp.asarray(stations, float)
     launched = distance[:, None] > behind[None]
-    back_turn, back_drag = up_to(jnp.pad(jnp.maximum(distance[:, None] - behind[None], 0.0), ((0, 0), (0, 1))))
+    station_places = jnp.maximum(distance[:, None] - behind[None], 0.0)
+    back_turn, back_drag = up_to(jnp.pad(station_places, ((0, 0), (0, 1))))
     ahead = -jnp.diff(jnp.column_stack([drag, back_drag]), axis=1) * restart[:, None]
     loads = ahead.at[:, 0].add(at_face) * jnp.exp(-back_turn)
     # Until a station has left the shaft, the main jacks do its work.

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Bool
 
 from tbmjax.engine.records import Controls
 from tbmjax.errors import InputError
@@ -36,7 +37,7 @@ class Range(NamedTuple):
 
 
 def scene_ranges(scene: "Scene") -> Iterator[Range]:
-    """Wide enough for any real machine and ground, and narrow enough to catch degrees, millimetres and MPa."""
+    """A `scene`'s ranges: wide enough for any real site, and narrow enough to catch degrees, millimetres and MPa."""
     machine = scene.machine
     lining = scene.lining
     soil = scene.ground.soil
@@ -78,7 +79,7 @@ def scene_ranges(scene: "Scene") -> Iterator[Range]:
 
 
 def control_ranges(scene: "Scene", controls: Controls) -> Iterator[Range]:
-    """What the machine can be set to."""
+    """The ranges of the `controls`: what the machine of a `scene` can be set to."""
     machine = scene.machine
     positions = scene.lining.key_positions
     yield Range("jack_pressure", controls.jack_pressure, 0.0, machine.max_pressure, "kPa")
@@ -93,13 +94,13 @@ def control_ranges(scene: "Scene", controls: Controls) -> Iterator[Range]:
             yield Range(name, values, -most, most, unit)
 
 
-def all_hold(ranges: Iterator[Range]) -> Array:
-    """Whether every value is in its range; it works under jit."""
+def all_hold(ranges: Iterator[Range]) -> Bool[Array, ""]:
+    """Whether all `ranges` hold; it works under jit."""
     return jnp.all(jnp.stack([jnp.all(allowed.holds()) for allowed in ranges]))
 
 
 def check(scene: "Scene", controls: Controls | None = None) -> None:
-    """Refuse a scene, or settings for it, that the engine does not hold for. Traced values pass unchecked.
+    """Refuse a scene, or `controls` for it, that the engine does not hold for. Traced values pass unchecked.
 
     Raises:
         InputError: With the first field that is out of range, its value and its range.
@@ -109,15 +110,17 @@ def check(scene: "Scene", controls: Controls | None = None) -> None:
         return np.asarray(leaf) if isinstance(leaf, Array) and not isinstance(leaf, jax.core.Tracer) else leaf
 
     scene, controls = jax.tree.map(on_host, (scene, controls))
-    ranges = [*scene_ranges(scene), *(() if controls is None else control_ranges(scene, controls))]
+    ranges = list(scene_ranges(scene))
+    if controls is not None:
+        ranges += control_ranges(scene, controls)
     for allowed in ranges:
         holds = allowed.holds()
         if isinstance(holds, jax.core.Tracer) or holds.all():
             continue
         place = np.argwhere(~holds)[0].tolist()
         value, lowest, highest = (np.broadcast_to(part, holds.shape)[tuple(place)] for part in allowed[1:4])
+        bounds = f"{lowest:.6g} and {highest:.6g} {allowed.unit}".rstrip()
         raise InputError(
-            f"{allowed.name}{place or ''} is {value:.6g}; it must lie between {lowest:.6g} and {highest:.6g} "
-            f"{allowed.unit}".rstrip()
-            + ". The engine works in m, s, rad, kN and kPa."
+            f"{allowed.name}{place or ''} is {value:.6g}; it must lie between {bounds}. The engine works in m, s, rad, "
+            "kN and kPa."
         )

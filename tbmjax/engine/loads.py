@@ -9,6 +9,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.engine.parts import Lining, Machine
@@ -68,13 +69,13 @@ class Shove(eqx.Module):
     lining: Lining
     ground_law: Callable
     section: Section
-    chainage: Array
-    gradient: Array
+    chainage: Float[Array, ""]
+    gradient: Float[Array, ""]
     controls: Controls
     disturbance: Disturbance
-    thrust: Array
-    jack_moment: Array
-    cutting_stress: Array
+    thrust: Float[Array, ""]
+    jack_moment: Float[Array, "2"]
+    cutting_stress: Float[Array, ""]
 
 
 class Pose(eqx.Module):
@@ -85,7 +86,7 @@ class Pose(eqx.Module):
         tilt: The rear body's slope against that axis.
         articulation: The front body's slope against the rear's.
         course: The slope of the cutterhead's path.
-        skin_offset: (2, 4): the shield's axis against the centre of the bore, at `STATIONS`.
+        skin_offset: The shield's axis against the centre of the bore, at `STATIONS`.
         widening: The copy cutter's overcut, averaged along the shield.
         ring_distance: From the cutterhead back to the last ring's leading face.
         ring_offset: The shield's axis against the centre of that face.
@@ -94,24 +95,30 @@ class Pose(eqx.Module):
         tail_slip: The growth of `ring_offset` per metre of advance.
     """
 
-    head: Array
-    tilt: Array
-    articulation: Array
-    course: Array
-    skin_offset: Array
-    widening: Array
-    ring_distance: Array
-    ring_offset: Array
-    ring_tilt: Array
-    ring_ovality: Array
-    tail_slip: Array
+    head: Float[Array, "2"]
+    tilt: Float[Array, "2"]
+    articulation: Float[Array, "2"]
+    course: Float[Array, "2"]
+    skin_offset: Float[Array, "2 stations"]
+    widening: Float[Array, "2"]
+    ring_distance: Float[Array, ""]
+    ring_offset: Float[Array, "2"]
+    ring_tilt: Float[Array, "2"]
+    ring_ovality: Float[Array, "2"]
+    tail_slip: Float[Array, "2"]
 
 
 LoadFn = Callable[[Shove, Pose], Load]
 
 
-def tail_gap(shove: Shove, pose: Pose, angle: Value, length: Value = 0.0) -> Array:
-    """The gap [m] at `angle` [rad] from the crown, `length` [m] behind the last ring's leading face."""
+def tail_gap(shove: Shove, pose: Pose, angle: Value, length: Value = 0.0) -> Float[Array, "*angles"]:
+    """The tail gap [m] of a shield in a `pose` during a `shove`.
+
+    Args:
+        shove, pose: As a load is given them.
+        angle: Clockwise from the crown [rad].
+        length: Behind the last ring's leading face [m].
+    """
     return physics.tail_gap(
         shove.machine.tail_inner_diameter / 2,
         shove.lining.outer_diameter,
@@ -126,13 +133,13 @@ def tail_gap(shove: Shove, pose: Pose, angle: Value, length: Value = 0.0) -> Arr
     )
 
 
-def _outward(offset: Array) -> Array:
-    """(places, angles): how far offsets (2, places) reach toward each of `ANGLES`."""
+def _outward(offset: Float[Array, "2 places"]) -> Float[Array, "places angles"]:
+    """How far each `offset` reaches toward each of `ANGLES`."""
     return offset[0][:, None] * _NORMALS[:1] + offset[1][:, None] * _NORMALS[1:]
 
 
-def _resultant(outward: Array) -> Array:
-    """(2, places): the sum around the ring of what points `outward` (places, angles)."""
+def _resultant(outward: Float[Array, "places angles"]) -> Float[Array, "2 places"]:
+    """The sum around the ring of what points `outward`."""
     return jnp.matmul(outward, _NORMALS.T, precision="highest").T  # a GPU would otherwise round to 10 bits
 
 
@@ -153,8 +160,10 @@ def jacks(shove: Shove, pose: Pose) -> Load:
 
 
 def face(shove: Shove, pose: Pose) -> Load:
-    """The face resists being cut sideways. Where its pressure or its hardness varies with height, it also turns the
-    shield, and pushes it to the side that depends on the cutterhead's direction.
+    """The face's resistance to being cut sideways.
+
+    Where its pressure or its hardness varies with height, it also turns the shield, and pushes it to the side that
+    depends on the cutterhead's direction.
     """
     machine = shove.machine
     section = shove.section

@@ -3,6 +3,7 @@
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.physics import Value, array_field
@@ -61,21 +62,29 @@ class Machine(eqx.Module):
     shoe_stiffness: Value = array_field(default=3e5)
     cutting_exponent: Value = array_field(default=0.5)
 
-    def axis_behind(self, tilt: Array, articulation: Array, distance: Array) -> Array:
-        """The shield's axis (right, up) [m] at `distance` behind the cutterhead, against it."""
+    def axis_behind(
+        self, tilt: Float[Array, "2"], articulation: Float[Array, "2"], distance: Float[Array, "*places"]
+    ) -> Float[Array, " 2 *places"]:
+        """The shield's axis (right, up) against the cutterhead [m].
+
+        Args:
+            tilt: The slope of the rear body [rad].
+            articulation: That of the front body against it [rad].
+            distance: Behind the cutterhead [m].
+        """
         bent = jnp.minimum(distance, self.joint_distance)
         return -jnp.multiply.outer(tilt, distance) - jnp.multiply.outer(articulation, bent)
 
-    def cutting_stress(self, resistance: Value, speed: Value, rpm: Value) -> Array:
+    def cutting_stress(self, resistance: Value, speed: Value, rpm: Value) -> Float[Array, "..."]:
         """The tools' stress on the face [kPa], in ground of `resistance` [kPa], at `speed` [m/s] and `rpm` [rad/s]."""
         return physics.cutting_stress(resistance, physics.penetration(speed, rpm), self.cutting_exponent)
 
-    def jack_load(self, pressure: Array) -> tuple[Array, Array]:
-        """Thrust [kN] and moment [kN·m] of one ring's group pressures [kPa]."""
+    def jack_load(self, pressure: Float[Array, " groups"]) -> tuple[Float[Array, ""], Float[Array, "2"]]:
+        """Thrust [kN] and moment [kN·m] of one ring's `pressure` in each group [kPa]."""
         return physics.jack_load(pressure, self.jack_area, self.jack_lever, self.jack_angle)
 
-    def jack_pressure(self, thrust: Array, moment: Array) -> Array:
-        """The most even group pressures [kPa] that give a thrust and a moment."""
+    def jack_pressure(self, thrust: Float[Array, ""], moment: Float[Array, "2"]) -> Float[Array, " groups"]:
+        """The most even group pressures [kPa] that give a `thrust` [kN] and a `moment` [kN·m]."""
         return physics.steering_pressure(thrust, moment, self.jack_area, self.jack_lever, self.jack_angle)
 
 
@@ -147,14 +156,14 @@ class Alignment(eqx.Module):
     curvature: Value = array_field(default=0.0)
     gradient: Value = array_field(default=0.0)
 
-    def _at(self, chainage: Array, values: Array) -> Array:
+    def _at(self, chainage: Float[Array, "*places"], values: Float[Array, "#knots"]) -> Float[Array, "*places"]:
         return jnp.interp(chainage, self.chainage, jnp.broadcast_to(values, self.chainage.shape))
 
-    def gradient_at(self, chainage: Array) -> Array:
+    def gradient_at(self, chainage: Float[Array, "*places"]) -> Float[Array, "*places"]:
         """The gradient [m/m] at a `chainage` [m]."""
         return self._at(chainage, self.gradient)
 
-    def curvature_over(self, start: Array, length: Array) -> Array:
+    def curvature_over(self, start: Float[Array, "*places"], length: Float[Array, ""]) -> Float[Array, "*places 2"]:
         """Curvature [1/m], to the right and upward, of the `length` that begins at the chainage `start`."""
         rise = self.gradient_at(start + length) - self.gradient_at(start)
         return jnp.stack([self._at(start + length / 2, self.curvature), rise / length], -1)

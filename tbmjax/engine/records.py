@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
+from jaxtyping import Float, Int
 
 from tbmjax import drawing
 from tbmjax.errors import SolveError
@@ -18,7 +19,7 @@ from tbmjax.physics import Value, array_field
 GAUGE_DEGREES = (0, 45, 90, 135, 180, 225, 270, 315)
 
 
-def _optional(value: Any) -> Array | None:
+def _optional(value: Any) -> Float[Array, "..."] | None:
     return None if value is None else jnp.asarray(value, float)
 
 
@@ -67,34 +68,34 @@ class State(eqx.Module):
     """A drive between two steps. Pairs are (right, up), measured from the design axis's tangent at the face.
 
     Attributes:
-        chainage: Of the face.
+        chainage: Of the face [m].
         head: The cutterhead's deviation.
         tilt: The slope of the shield's rear body.
         articulation: The front body's, against that.
         widening: The copy cutter's overcut, averaged along the shield.
-        bore: (2, steps): the cutterhead's earlier places, against its present one.
-        axis: (2, steps): the design axis at the same chainages.
+        bore: The cutterhead's earlier places, against its present one.
+        axis: The design axis at the same chainages.
         ring_centre: The last ring's leading face, against the cutterhead.
         ring_distance: That face's distance behind the cutterhead.
         ring_tilt: That face's slope.
-        ovality: That ring's.
-        roll: The shield's.
+        ovality: That ring's, as in `physics.tail_gap`.
+        roll: The shield's [rad].
     """
 
-    chainage: Array
-    head: Array
-    tilt: Array
-    articulation: Array
-    widening: Array
-    bore: Array
-    axis: Array
-    ring_centre: Array
-    ring_distance: Array
-    ring_tilt: Array
-    ovality: Array
-    roll: Array
+    chainage: Float[Array, ""]
+    head: Float[Array, "2"]
+    tilt: Float[Array, "2"]
+    articulation: Float[Array, "2"]
+    widening: Float[Array, "2"]
+    bore: Float[Array, "2 steps"]
+    axis: Float[Array, "2 steps"]
+    ring_centre: Float[Array, "2"]
+    ring_distance: Float[Array, ""]
+    ring_tilt: Float[Array, "2"]
+    ovality: Float[Array, "2"]
+    roll: Float[Array, ""]
 
-    def moved(self, shift: Array, turn: Array, advance: Array) -> "State":
+    def moved(self, shift: Float[Array, "2"], turn: Float[Array, "2"], advance: Float[Array, ""]) -> "State":
         """The same shield, bore and lining, found elsewhere against the design axis, as after a survey.
 
         Args:
@@ -134,38 +135,53 @@ _CAUSES = {
 
 
 class Drive(eqx.Module):
-    """One value a ring, at the end of its shove.
+    """What a drive's instruments would read, without error: one value a ring, at the end of its shove.
 
-    `stroke` and `jack_pressure` are (rings, groups). `gap` (after erection) and `gap_before` are (rings, 8), at
-    `GAUGE_DEGREES`, and `smallest_gap` is the least around the ring during the shove and after erection. `pitch` is
-    against the horizon and `yaw` against the design axis. `energy` is per volume [kJ/m³]. `residual` is the largest
-    force left unbalanced, over the machine's weight, and `status` holds `Status` values.
+    Attributes:
+        chainage: Of the face [m].
+        head_horizontal, head_vertical, tail_horizontal, tail_vertical: Deviations, positive right and up [m].
+        yaw: Against the design axis [rad].
+        pitch, roll: Against the horizon [rad].
+        thrust: [kN].
+        torque: [kN·m].
+        rpm: The cutterhead's rotation [rad/s].
+        speed: [m/s].
+        penetration: [m/rad].
+        power: [kW].
+        energy: For each volume that is dug [kJ/m³].
+        face_pressure, jack_pressure: [kPa].
+        stroke: [m].
+        key_position: Of the ring that was built.
+        gap, gap_before: After and before erection, at `GAUGE_DEGREES` [m].
+        smallest_gap: The least around the ring, during the shove and after erection [m].
+        residual: The largest force that was left unbalanced, over the machine's weight.
+        status: A `Status` value.
     """
 
-    chainage: Array
-    head_horizontal: Array
-    head_vertical: Array
-    tail_horizontal: Array
-    tail_vertical: Array
-    yaw: Array
-    pitch: Array
-    roll: Array
-    thrust: Array
-    torque: Array
-    rpm: Array
-    speed: Array
-    penetration: Array
-    power: Array
-    energy: Array
-    face_pressure: Array
-    jack_pressure: Array
-    stroke: Array
-    key_position: Array
-    gap: Array
-    gap_before: Array
-    smallest_gap: Array
-    residual: Array
-    status: Array
+    chainage: Float[Array, "*rings"]
+    head_horizontal: Float[Array, "*rings"]
+    head_vertical: Float[Array, "*rings"]
+    tail_horizontal: Float[Array, "*rings"]
+    tail_vertical: Float[Array, "*rings"]
+    yaw: Float[Array, "*rings"]
+    pitch: Float[Array, "*rings"]
+    roll: Float[Array, "*rings"]
+    thrust: Float[Array, "*rings"]
+    torque: Float[Array, "*rings"]
+    rpm: Float[Array, "*rings"]
+    speed: Float[Array, "*rings"]
+    penetration: Float[Array, "*rings"]
+    power: Float[Array, "*rings"]
+    energy: Float[Array, "*rings"]
+    face_pressure: Float[Array, "*rings"]
+    jack_pressure: Float[Array, "*rings groups"]
+    stroke: Float[Array, "*rings groups"]
+    key_position: Float[Array, "*rings"]
+    gap: Float[Array, "*rings gauges"]
+    gap_before: Float[Array, "*rings gauges"]
+    smallest_gap: Float[Array, "*rings"]
+    residual: Float[Array, "*rings"]
+    status: Int[Array, "*rings"]
 
     def to_frame(self) -> pd.DataFrame:
         """One row a ring and one column a quantity, named as in a log, in m, s, rad, kN and kPa.
@@ -205,7 +221,11 @@ class Drive(eqx.Module):
         return drawing.png(self.plot())
 
     def check(self) -> None:
-        """Raise `SolveError` for the first ring that failed."""
+        """Make sure that every ring was solved.
+
+        Raises:
+            SolveError: With the first ring that failed, and what to try.
+        """
         status = np.atleast_1d(self.status)
         if status.any():
             place = tuple(np.argwhere(status)[0])

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax.engine.parts import Alignment, Ground
 from tbmjax.engine.records import GAUGE_DEGREES, Disturbance
@@ -17,7 +18,8 @@ from tbmjax.physics import Value
 
 TILT = 1000.0  # kPa: 10 bar, the tilt of the pressures for which a response is given
 TURN = 2e-4  # m by which the design axis's step to the right grows in each ring, likewise
-_RIGHT, _LEFT = GAUGE_DEGREES.index(90), GAUGE_DEGREES.index(270)
+_RIGHT = GAUGE_DEGREES.index(90)
+_LEFT = GAUGE_DEGREES.index(270)
 
 
 class Response(NamedTuple):
@@ -44,7 +46,7 @@ class Response(NamedTuple):
 def _first_ground(ground: Ground) -> Ground:
     """The ground at chainage 0, all the way."""
 
-    def at_start(depths: Array) -> Array:
+    def at_start(depths: Float[Array, " boreholes"]) -> Float[Array, ""]:
         return jnp.interp(0.0, ground.chainage, depths)
 
     return replace(
@@ -67,7 +69,7 @@ def step_response(scene: Scene, rings: int = 20) -> Response:
     moment = machine.jack_load(TILT * leftness)[1][0]
     rightward = np.array([1.0, 0.0])
 
-    def moves(causes: Value) -> Array:
+    def moves(causes: Value) -> Float[Array, "rings 5"]:
         tilt, force, curve, key = causes
         pushed = Disturbance(moment=tilt * moment * rightward, force=force * moment / machine.length * rightward)
         alignment = Alignment(curvature=jnp.full(2, curve * TURN / scene.lining.width**2))
@@ -80,12 +82,13 @@ def step_response(scene: Scene, rings: int = 20) -> Response:
         stroke_tilt = jnp.sum(strokes * leftness[None], 1) / jnp.sum(leftness**2)
         return jnp.column_stack([drive.head_horizontal, drive.tail_horizontal, *offsets, stroke_tilt])
 
-    unloaded, *loaded = jax.vmap(moves)(np.eye(5, 4, -1))
+    none_then_each = np.vstack([np.zeros(4), np.eye(4)])
+    unloaded, *loaded = jax.vmap(moves)(none_then_each)
     to_tilt, to_force, to_curve, to_key = (path - unloaded for path in loaded)
     return Response(to_tilt, to_force, to_curve, to_key, moment)
 
 
 @eqx.filter_jit
 def step_responses(scenes: Scene, rings: int = 20) -> Response:
-    """The response of each of many scenes, as `SceneRange.draw` gives them."""
+    """The `step_response` over `rings` rings of each of many `scenes`, as `SceneRange.draw` gives them."""
     return eqx.filter_vmap(lambda scene: step_response(scene, rings))(scenes)

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.engine import limits, newton
@@ -31,12 +32,14 @@ def _as_trees(loads: Mapping[str, Callable]) -> dict[str, Callable]:
 
 
 class Scene(eqx.Module):
-    """Change one with `dataclasses.replace` or `eqx.tree_at`.
+    """All that a shield drive runs in. Change one with `dataclasses.replace` or `eqx.tree_at`.
 
     A load or a ground law is a function, or a pytree that can be called: an Equinox or Flax module, or a
     `jax.tree_util.Partial`. Its arrays are then parameters of the scene, and rollouts have gradients by them.
 
     Attributes:
+        machine, lining, ground: The shield, its rings, and what they pass through.
+        alignment: The design axis; by default straight and level.
         steps_per_ring: How often in a shove the loads are balanced.
         loads: All that acts on the shield, by name: functions `(shove, pose) -> Load`.
         ground_law: The ground's stress on the skin. It takes the arguments of `physics.ground_reaction`, as arrays of
@@ -52,11 +55,23 @@ class Scene(eqx.Module):
     ground_law: Any = eqx.field(default_factory=lambda: physics.ground_reaction, converter=_as_tree)
 
     def with_load(self, name: str, load_fn: LoadFn) -> "Scene":
-        """The scene with one more load, or with `load_fn` in place of the load of that `name`."""
+        """The scene with one more load, or with another in place of one that it has.
+
+        Args:
+            name: The load's. Those that are built in are the functions of `engine/loads.py`.
+            load_fn: Gives a `Load` from a `Shove` and a `Pose`. JAX must be able to differentiate it by the pose.
+
+        Raises:
+            InputError: `load_fn` cannot be called.
+        """
         return replace(self, loads=self.loads | {name: load_fn})
 
     def without_load(self, name: str) -> "Scene":
-        """The scene without the load of that `name`."""
+        """The scene without the load of that `name`.
+
+        Raises:
+            InputError: It has none of that name.
+        """
         if name not in self.loads:
             raise InputError(f"The scene has no load {name!r}. It has: {', '.join(self.loads)}.")
         return replace(self, loads={other: load_fn for other, load_fn in self.loads.items() if other != name})
@@ -85,17 +100,22 @@ class Scene(eqx.Module):
         )
 
     @property
-    def advance(self) -> Array:
+    def advance(self) -> Float[Array, ""]:
         """One step's length [m]."""
         return self.lining.width / self.steps_per_ring
 
     @property
-    def erection_distance(self) -> Array:
+    def erection_distance(self) -> Float[Array, ""]:
         """From the cutterhead back to a new ring's leading face [m]."""
         return self.machine.length - self.machine.seal_length - self.lining.width
 
-    def shove(self, chainage: Array, controls: Controls, disturbance: Disturbance) -> Shove:
-        """What the loads see during the shove whose middle is at `chainage` [m], under one ring's settings."""
+    def shove(self, chainage: Float[Array, ""], controls: Controls, disturbance: Disturbance) -> Shove:
+        """What the loads see while the shield advances by one ring.
+
+        Args:
+            chainage: Of the face in the middle of the shove [m].
+            controls, disturbance: That ring's.
+        """
         section = section_at(self.machine, self.ground, chainage)
         resistance = section.cutting_resistance * disturbance.cutting
         thrust, jack_moment = self.machine.jack_load(controls.jack_pressure)
@@ -114,7 +134,11 @@ class Scene(eqx.Module):
         )
 
     def total_load(self, shove: Shove, pose: Pose) -> Load:
-        """The sum of all loads."""
+        """The sum of all loads on a shield in a `pose` during a `shove`.
+
+        Raises:
+            InputError: A load gives something else than a `Load` of the right shapes.
+        """
         total = Load()
         for name, load_fn in self.loads.items():
             load = load_fn(shove, pose)
@@ -128,8 +152,12 @@ class Scene(eqx.Module):
 
 
 @eqx.filter_jit
-def trim(scene: Scene, chainage: Array) -> tuple[Array, Array, Array]:
-    """The tilt [rad], thrust [kN] and jack moment [kN·m] with which the shield runs straight at `chainage` [m]."""
+def trim(scene: Scene, chainage: Float[Array, ""]) -> tuple[Float[Array, "2"], Float[Array, ""], Float[Array, "2"]]:
+    """How the shield of a `scene` must lie and be pushed to run straight at `chainage` [m].
+
+    Returns:
+        The tilt (right, up) [rad], the thrust [kN] and the jack moment (right, up) [kN·m].
+    """
     machine = scene.machine
     none = jnp.zeros(2)
 
@@ -138,7 +166,8 @@ def trim(scene: Scene, chainage: Array) -> tuple[Array, Array, Array]:
     controls = Controls(machine.jack_pressure(support, none), machine.speed, machine.rpm, 0, none, none)
     shove = scene.shove(chainage, controls, Disturbance())
 
-    def load_at(drop: Array) -> Load:
+    def load_at(drop: Float[Array, "2"]) -> Load:
+        """With the tail's end `drop` [m] left of and below the head."""
         tilt = drop / machine.length
         pose = Pose(
             head=none,

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.engine.parts import Ground, Machine
@@ -15,9 +16,11 @@ _BLEND = 0.3  # m over which the skin passes from one layer to the next
 
 
 class Section(eqx.Module):
-    """Effective stresses [kPa] and modulus [kN/m³] at `ANGLES`, and what acts on the face.
+    """The ground around the skin, at `ANGLES`, and on the face.
 
     Attributes:
+        modulus: Of subgrade reaction [kN/m³].
+        rest, active, passive: The effective stress on the skin if undisturbed, and its least and most [kPa].
         cutting_resistance: Mean over the face [kPa].
         cutting_height: Of that resistance's resultant, above the axis [m].
         support_pressure: Earth pressure at rest plus water pressure, at the axis [kPa].
@@ -25,36 +28,42 @@ class Section(eqx.Module):
         closing_length: The ground's [m].
     """
 
-    modulus: Array
-    rest: Array
-    active: Array
-    passive: Array
-    cutting_resistance: Array
-    cutting_height: Array
-    support_pressure: Array
-    submerged: Array
-    closing_length: Array
+    modulus: Float[Array, " angles"]
+    rest: Float[Array, " angles"]
+    active: Float[Array, " angles"]
+    passive: Float[Array, " angles"]
+    cutting_resistance: Float[Array, ""]
+    cutting_height: Float[Array, ""]
+    support_pressure: Float[Array, ""]
+    submerged: Float[Array, ""]
+    closing_length: Float[Array, ""]
 
 
-def section_at(machine: Machine, ground: Ground, chainage: Array) -> Section:
-    """The ground around and ahead of a `machine` whose face is at `chainage` [m]."""
-    soil, radius = ground.soil, machine.diameter / 2
+def section_at(machine: Machine, ground: Ground, chainage: Float[Array, ""]) -> Section:
+    """The `ground` around and ahead of a `machine` whose face is at `chainage` [m]."""
+    soil = ground.soil
+    radius = machine.diameter / 2
     depths = jnp.column_stack([ground.axis_depth, ground.water_depth, ground.boundary_depth])
     depths = jax.vmap(jnp.interp, (None, None, 1))(chainage, ground.chainage, depths)
-    axis, water, boundaries = depths[0], depths[1], depths[2:]
+    axis = depths[0]
+    water = depths[1]
+    boundaries = depths[2:]
 
+    # The effective vertical stress at the axis.
     tops = jnp.concatenate([jnp.zeros(1), jnp.clip(boundaries, 0.0, axis), axis[None]])
     water_pressure = physics.WATER_UNIT_WEIGHT * jnp.maximum(axis - water, 0.0)
     vertical = jnp.sum(jnp.diff(tops) * soil.unit_weight) - water_pressure
 
+    # Each layer's part of the face, from the heights of the boundaries above the axis.
     levels = jnp.concatenate([radius[None], axis - boundaries, -radius[None]])
     area, first_moment = (-jnp.diff(part) for part in physics.face_below(levels, radius))
     share = area / physics.face_area(machine.diameter)
     resistance = jnp.sum(share * soil.cutting_resistance)
 
+    # How far each point of the skin lies beneath each boundary, from 0 to 1.
     beneath = jax.nn.sigmoid((levels[None, 1:-1] - radius * np.cos(ANGLES)[:, None]) / _BLEND)
 
-    def around(values: Array) -> Array:
+    def around(values: Float[Array, " layers"]) -> Float[Array, " angles"]:
         return values[0] + jnp.sum(beneath * jnp.diff(values)[None], 1)
 
     friction_angle = around(soil.friction_angle)

@@ -1,6 +1,6 @@
 """A shield drive: each step of advance solves the balance of forces and moments, and each shove ends with a ring."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Bool, Float, Int
 
 from tbmjax import physics
 from tbmjax.engine import limits, newton
@@ -19,34 +20,51 @@ from tbmjax.engine.scene import Scene, trim
 from tbmjax.engine.section import ANGLES
 from tbmjax.errors import InputError
 
-MAX_TILT = 0.3  # rad against the design axis, beyond which small angles no longer hold
-MAX_RESIDUAL = 1e-3  # of the machine's weight
-STROKE_MARGIN = 0.5  # m of stroke beyond a ring's width, to leave room for the key
-_ROLL_PER_SHEAR = 2e-3  # rad a ring, per unit of cutterhead torque over the torque that the skin's drag can hold
-_ROLL_KEPT = 0.9  # from one ring to the next
 _PAIRS = ("articulation", "copy_cutter", "moment", "force", "ovality", "misplacement")
+
+
+@dataclass(frozen=True)
+class ShieldConfig:
+    """The numbers of the engine that belong to no scene.
+
+    Attributes:
+        max_tilt: Against the design axis [rad]. Beyond it small angles no longer hold.
+        max_residual: The unbalanced force, over the machine's weight, above which a solve has failed.
+        stroke_margin: Of stroke beyond a ring's width [m], to leave room for the key.
+        roll_per_twist: The roll [rad] in a ring whose torque is all that the skin's drag can hold.
+        roll_kept: The share of the roll that remains after a ring. Neither acts back on the steering.
+    """
+
+    max_tilt: float = 0.3
+    max_residual: float = 1e-3
+    stroke_margin: float = 0.5
+    roll_per_twist: float = 2e-3
+    roll_kept: float = 0.9
+
+
+CONFIG = ShieldConfig()
 
 
 class _Balanced(NamedTuple):
     """One step's pose, the drag in it [kN], and the force that is left unbalanced, over the machine's weight."""
 
     pose: Pose
-    drag: Array
-    residual: Array
+    drag: Float[Array, ""]
+    residual: Float[Array, ""]
 
 
 class _Excavation(NamedTuple):
     """A shove's face pressure [kPa], speed [m/s] and torque [kN·m], and whether the drag took all of the thrust."""
 
-    face_pressure: Array
-    speed: Array
-    torque: Array
-    stalled: Array
+    face_pressure: Float[Array, ""]
+    speed: Float[Array, ""]
+    torque: Float[Array, ""]
+    stalled: Bool[Array, ""]
 
 
 @eqx.filter_jit
-def init(scene: Scene, head: tuple[float, float] | Array = (0.0, 0.0)) -> State:
-    """A shield in trim at chainage 0, running parallel to the design axis at the deviation `head` (right, up) [m]."""
+def init(scene: Scene, head: tuple[float, float] | Float[Array, "2"] = (0.0, 0.0)) -> State:
+    """A `scene`'s shield in trim at chainage 0, parallel to the design axis at the deviation `head` [m]."""
     tilt, _, _ = trim(scene, jnp.zeros(()))
     trace = jnp.zeros((2, limits.MEMORY_RINGS * scene.steps_per_ring + 1))
     half_turn = physics.taper_turn(scene.lining.taper, scene.lining.outer_diameter) / 2
@@ -66,25 +84,25 @@ def init(scene: Scene, head: tuple[float, float] | Array = (0.0, 0.0)) -> State:
     )
 
 
-def _along(trace: Array, steps_back: Array) -> Array:
-    """A trace (2, steps), interpolated at fractional steps behind the face."""
+def _along(trace: Float[Array, "2 steps"], steps_back: Float[Array, " places"]) -> Float[Array, "2 places"]:
+    """A trace, interpolated at fractional steps behind the face."""
     whole = jnp.clip(steps_back.astype(int), 0, trace.shape[1] - 2)
     nearer = trace[:, whole]
     return nearer + (steps_back - whole)[None] * (trace[:, whole + 1] - nearer)
 
 
-def _ring_offset(machine: Machine, state: State) -> Array:
+def _ring_offset(machine: Machine, state: State) -> Float[Array, "2"]:
     """The shield's axis against the centre of the last ring's leading face [m]."""
     return machine.axis_behind(state.tilt, state.articulation, state.ring_distance) - state.ring_centre
 
 
-def _unbalanced(machine: Machine, load: Load) -> Array:
+def _unbalanced(machine: Machine, load: Load) -> Float[Array, "4"]:
     """A load as forces at the head and at the tail, over the machine's weight."""
     at_tail = -load.moment / machine.length
     return jnp.concatenate([load.force - at_tail, at_tail]) / machine.weight
 
 
-def _carried_along(state: State, curvature: Array, advance: Array) -> State:
+def _carried_along(state: State, curvature: Float[Array, "2"], advance: Float[Array, ""]) -> State:
     """The state one step on, with the cutterhead still at its deviation.
 
     The frame turns with the design axis, which swings all that lies behind.
@@ -102,7 +120,9 @@ def _carried_along(state: State, curvature: Array, advance: Array) -> State:
     )
 
 
-def _advance(scene: Scene, shove: Shove, curvature: Array, before: State, _: None) -> tuple[State, _Balanced]:
+def _advance(
+    scene: Scene, shove: Shove, curvature: Float[Array, "2"], before: State, _: None
+) -> tuple[State, _Balanced]:
     """One step. The unknowns are the places of head and tail, against the head's last one [m]."""
     machine = scene.machine
     advance = scene.advance
@@ -112,17 +132,16 @@ def _advance(scene: Scene, shove: Shove, curvature: Array, before: State, _: Non
     bore_at_stations = _along(state.bore, stations / advance)
     following = jnp.minimum(stations / advance, 1.0)  # the bore within the newest step moves with the head
 
-    def placed(unknowns: Array) -> State:
+    def placed(unknowns: Float[Array, "4"]) -> State:
         shift = unknowns[:2]
         tilt = (shift - unknowns[2:]) / machine.length
         return replace(state, head=state.head + shift, tilt=tilt, ring_centre=state.ring_centre - shift)
 
-    def pose_at(unknowns: Array) -> Pose:
+    def pose_at(unknowns: Float[Array, "4"]) -> Pose:
         shift = unknowns[:2]
         trial = placed(unknowns)
-        axis_at_stations = shift[:, None] * following[None] + machine.axis_behind(
-            trial.tilt, state.articulation, stations
-        )
+        behind_head = machine.axis_behind(trial.tilt, state.articulation, stations)
+        axis_at_stations = shift[:, None] * following[None] + behind_head
         ring_offset = _ring_offset(machine, trial)
         return Pose(
             head=trial.head,
@@ -148,7 +167,7 @@ def _advance(scene: Scene, shove: Shove, curvature: Array, before: State, _: Non
     return after, _Balanced(pose, load.drag, jnp.max(jnp.abs(_unbalanced(machine, load))))
 
 
-def _erect(scene: Scene, state: State, key_position: Array, disturbance: Disturbance) -> State:
+def _erect(scene: Scene, state: State, key_position: Float[Array, ""], disturbance: Disturbance) -> State:
     """Build a ring on the last one."""
     lining = scene.lining
     key = physics.key_angle(key_position, lining.key_positions)
@@ -179,7 +198,7 @@ def _bend(scene: Scene, state: State, controls: Controls) -> State:
     return state
 
 
-def _excavate(shove: Shove, drag: Array) -> _Excavation:
+def _excavate(shove: Shove, drag: Float[Array, ""]) -> _Excavation:
     """The face takes what the `drag` [kN] leaves of the thrust: first the tools, then the chamber."""
     machine = shove.machine
     at_face = (shove.thrust - drag) / physics.face_area(machine.diameter)
@@ -198,12 +217,14 @@ def _excavate(shove: Shove, drag: Array) -> _Excavation:
     return _Excavation(face_pressure, speed, torque, at_face <= 0)
 
 
-def _status(scene: Scene, controls: Controls, shoved: State, residual: Array, stalled: Array) -> Array:
+def _status(
+    scene: Scene, controls: Controls, shoved: State, residual: Float[Array, ""], stalled: Bool[Array, ""]
+) -> Int[Array, ""]:
     failures = {
         Status.INVALID_SCENE: ~limits.all_hold(limits.scene_ranges(scene)),
         Status.INVALID_CONTROLS: ~limits.all_hold(limits.control_ranges(scene, controls)),
-        Status.UNBALANCED: ~(residual < MAX_RESIDUAL),
-        Status.OFF_COURSE: jnp.max(jnp.abs(shoved.tilt)) > MAX_TILT,
+        Status.UNBALANCED: ~(residual < CONFIG.max_residual),
+        Status.OFF_COURSE: jnp.max(jnp.abs(shoved.tilt)) > CONFIG.max_tilt,
         Status.STALLED: stalled,
     }
     return jnp.select(list(failures.values()), [int(status) for status in failures], int(Status.OK))
@@ -230,7 +251,7 @@ def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturban
     dug = _excavate(shove, drag)
     twist = jnp.sign(controls.rpm) * dug.torque / jnp.maximum(drag * machine.diameter / 2, dug.torque + 1.0)
     built = _erect(scene, shoved, controls.key_position, disturbance)
-    built = replace(built, roll=_ROLL_KEPT * state.roll - _ROLL_PER_SHEAR * twist)
+    built = replace(built, roll=CONFIG.roll_kept * state.roll - CONFIG.roll_per_twist * twist)
 
     end_pose = jax.tree.map(lambda values: values[-1], steps.pose)
     built_pose = replace(
@@ -243,7 +264,7 @@ def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturban
     gaps_as_built = tail_gap(shove, built_pose, np.radians(np.arange(0, 360, 10)))
     design_at_tail = _along(shoved.axis, (machine.length / scene.advance)[None])[:, 0]
     tail = shoved.head + machine.axis_behind(shoved.tilt, shoved.articulation, machine.length) - design_at_tail
-    mean_stroke = lining.width + STROKE_MARGIN
+    mean_stroke = lining.width + CONFIG.stroke_margin
     return built, Drive(
         chainage=shoved.chainage,
         head_horizontal=shoved.head[0],
@@ -274,11 +295,12 @@ def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturban
 
 def _shaped(record: Any, rings: tuple[int, ...], groups: int) -> Any:
     """Controls or a disturbance with the leading shape `rings`. A field with one ring's value holds for all."""
+    shapes: dict[str, tuple[int, ...]] = {"jack_pressure": (groups,), **dict.fromkeys(_PAIRS, (2,))}
     fields = {}
     for name, values in vars(record).items():
         if values is None:
             continue
-        one_ring = (groups,) if name == "jack_pressure" else (2,) if name in _PAIRS else ()
+        one_ring = shapes.get(name, ())
         if values.shape not in (one_ring, (*rings, *one_ring)):
             raise InputError(f"{name} has the shape {values.shape}; it must be {(*rings, *one_ring)}.")
         fields[name] = jnp.broadcast_to(values, (*rings, *one_ring))
@@ -289,6 +311,7 @@ def step(scene: Scene, state: State, controls: Controls, disturbance: Disturbanc
     """Shove one ring's width and build a ring.
 
     Args:
+        scene: The machine and the ground.
         state: From `init`, or from the step before.
         controls, disturbance: One ring's values.
 
@@ -322,9 +345,13 @@ def rollout(
     """Drive one ring for each row of `controls`.
 
     Args:
+        scene: The machine and the ground.
         controls, disturbance: One row a ring. But for the pressures, a single ring's value holds for all.
         state: Where to start; by default `init(scene)`.
         check: Whether to raise. Without it, and under jit, vmap or grad, read `Drive.status` instead.
+
+    Returns:
+        The readings at the end of each ring, in m, s, rad, kN and kPa.
 
     Raises:
         InputError: If a value of the scene or a setting is outside its range, or a shape is wrong.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
+from jaxtyping import Float
 
 from tbmjax.engine.records import Controls, Disturbance, Drive, State
 from tbmjax.engine.scene import Scene, trim
@@ -28,10 +29,10 @@ class Gains(NamedTuple):
         moment: Of the ground's unseen moment, for the head's miss [kN·m/m].
     """
 
-    head: Array
-    tail: Array
-    course: Array
-    moment: Array
+    head: Float[Array, "2"]
+    tail: Float[Array, "2"]
+    course: Float[Array, "2"]
+    moment: Float[Array, ""]
 
 
 class Logged(NamedTuple):
@@ -50,25 +51,30 @@ class _Estimate(NamedTuple):
     """The engine's state, the ground's unseen moment [kN·m], and the guidance's offset at the tail [m]."""
 
     state: State
-    moment: Array
-    tail_offset: Array
+    moment: Float[Array, "2"]
+    tail_offset: Float[Array, "2"]
 
 
-def track(scene: Scene, logged: Logged, gains: Gains, usual_step: Array, jack_effect: Array) -> tuple[Array, Drive]:
+def track(
+    scene: Scene, logged: Logged, gains: Gains, usual_step: Float[Array, ""], jack_effect: Float[Array, "3"]
+) -> tuple[Float[Array, "rings 2 2"], Drive]:
     """Forecast each ring of a log from the rings before it and its own settings.
 
     Args:
+        scene: The machine and the ground.
+        logged: Each ring's settings and readings.
+        gains: How the engine is corrected after each reading.
         usual_step: The size of a deviation's change in a ring [m].
-        jack_effect: (3,): factors on each axis's changes of jack moment, and on those changes turned clockwise by a
+        jack_effect: Factors on each axis's changes of jack moment, and on those changes turned clockwise by a
             right angle. They are 1, 1 and 0, but the slopes by them tell whether the log bears out the jacks' effect.
 
     Returns:
-        The forecast posture (rings, 2, 2) [m], and the engine's own readings.
+        The forecast posture [m] of head and tail, each (right, up), and the engine's own readings.
     """
     machine = scene.machine
     usual_moment = machine.jack_load(jnp.mean(logged.controls.jack_pressure[:_SETTLING_RINGS], 0))[1]
 
-    def one_ring(estimate: _Estimate, ring: Logged) -> tuple[_Estimate, tuple[Array, Drive]]:
+    def one_ring(estimate: _Estimate, ring: Logged) -> tuple[_Estimate, tuple[Float[Array, "2 2"], Drive]]:
         steering = machine.jack_load(ring.controls.jack_pressure)[1] - usual_moment
         turned = jnp.stack([steering[1], -steering[0]])
         unseen = Disturbance(moment=estimate.moment + (jack_effect[:2] - 1) * steering + jack_effect[2] * turned)

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax.engine.limits import MEMORY_RINGS
 from tbmjax.engine.scene import Scene
@@ -54,8 +55,8 @@ PARAMETERS = {
 }
 
 
-def value_of(scene: Scene, name: str) -> Array:
-    """A parameter's field in a scene."""
+def value_of(scene: Scene, name: str) -> Float[Array, "..."]:
+    """The field of a `scene` for one of `PARAMETERS`, by its `name`."""
     record = PARAMETERS[name].record
     return getattr(scene.ground.soil if record == "soil" else getattr(scene, record), name)
 
@@ -100,12 +101,17 @@ class SceneRange(eqx.Module):
     root: Value = array_field()
 
     def at(self, normals: Value) -> Scene:
-        """The scene for one standard normal number a parameter."""
+        """The scene for `normals`, a standard normal number for each of `PARAMETERS`. Zeros give `scene` itself."""
         factors = jnp.exp(jnp.sum(self.root * normals[None], 1))
         return scaled(self.scene, dict(zip(PARAMETERS, factors, strict=True)))
 
     def draw(self, count: int, seed: int = 0) -> Scene:
-        """`count` scenes as one, to be mapped over with `jax.vmap`. They come in opposite pairs, within ±2."""
+        """Many scenes as one, to be mapped over with `jax.vmap`.
+
+        Args:
+            count: How many. They come in opposite pairs, within two standard deviations.
+            seed: The same one gives the same scenes.
+        """
         half = np.random.default_rng(seed).standard_normal(((count + 1) // 2, len(PARAMETERS))).clip(-2, 2)
         return _draw(self, np.concatenate([half, -half])[:count])
 

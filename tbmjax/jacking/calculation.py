@@ -11,7 +11,7 @@ from tbmjax.text import say
 
 
 def input_steps(study: Study) -> list[Step]:
-    """The pipe, the ground, the drive and every coefficient."""
+    """The inputs of a `study`: the pipe, the ground, the drive and every coefficient."""
     drive = study.project.jacking
     steps = [
         *study.cells.steps(),
@@ -26,7 +26,13 @@ def input_steps(study: Study) -> list[Step]:
 
 
 def force_steps(study: Study, steps: list[Step], pushed: engine.Push) -> list[Step]:
-    """From a method's `steps` to its peak force, in terms that add up in any ground."""
+    """The steps to a method's peak force, in terms that add up in any ground.
+
+    Args:
+        study: The drive.
+        steps: The method's, which end in the friction for each metre.
+        pushed: The forces that they give.
+    """
     place = int(np.argmax(pushed.jacking_force))
     distance = float(pushed.distance[place])
     peak = float(pushed.jacking_force[place])
@@ -48,7 +54,7 @@ def force_steps(study: Study, steps: list[Step], pushed: engine.Push) -> list[St
 
 
 def table_of(parts: dict[str, list[Step]], cell: int) -> pd.DataFrame:
-    """The steps of each part. A value that changes along the drive is that of one `cell`."""
+    """The steps of all `parts`, by their names. A value that changes along the drive is that of one `cell`."""
     rows = []
     for part, steps in parts.items():
         for step in steps:
@@ -58,7 +64,7 @@ def table_of(parts: dict[str, list[Step]], cell: int) -> pd.DataFrame:
 
 
 def coefficients_table(study: Study) -> pd.DataFrame:
-    """Each coefficient's key, value and meaning, and where the value comes from."""
+    """Each coefficient of a `study`: its key, value and meaning, and where the value comes from."""
     rows = []
     for key, coefficient in all_coefficients().items():
         status = say("seen in a source") if coefficient.source else say("unconfirmed")

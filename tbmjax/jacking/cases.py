@@ -79,6 +79,7 @@ class Drives(NamedTuple):
 
     @classmethod
     def of(cls, cases: Sequence[FinishedDrive]) -> "Drives":
+        """The same from finished drives, the `cases`."""
         table = pd.DataFrame([case.model_dump() for case in cases])
         return cls(
             diameter=table.outer_diameter_m.to_numpy(),
@@ -91,17 +92,17 @@ class Drives(NamedTuple):
             kinds=jax.device_put(np.array([[case.kind == kind for kind in SOIL_KINDS] for case in cases], float)),
         )
 
-    def silo_stress(self) -> Array:
+    def silo_stress(self) -> Float[Array, " drives"]:
         """Terzaghi's vertical stress [kPa], with no relief for cohesion."""
         width = 2 * physics.arch_half_width(self.diameter, self.friction_angle)
         return physics.silo_pressure(self.effective_weight, width, self.cover, 0.0, jnp.tan(self.friction_angle))
 
-    def adhesion(self) -> Array:
+    def adhesion(self) -> Float[Array, " drives"]:
         """Of the ground on the pipe [kPa]."""
         adhesion = CONFIG.adhesion_share * self.cohesion
         return adhesion / (1 + adhesion / CONFIG.most_adhesion_kpa)
 
-    def formula(self) -> Array:
+    def formula(self) -> Float[Array, " drives"]:
         """The friction [kPa] by mechanics alone: Terzaghi's silo, the paper's angle of sliding, and adhesion."""
         sliding = jnp.tan(self.friction_angle / 3)
         drag = physics.silo_friction(self.diameter, self.effective_weight, self.silo_stress(), sliding, CONFIG.lateral)
@@ -139,34 +140,36 @@ class Experience(NamedTuple):
 
     mean: Float[Array, " coefficients"]
     covariance: Float[Array, "coefficients coefficients"]
-    weight: Array
-    usual_formula: Array
-    scatter: Array
+    weight: Float[Array, ""]
+    usual_formula: Float[Array, ""]
+    scatter: Float[Array, ""]
     lowest: Float[Array, " traits"]
     highest: Float[Array, " traits"]
 
-    def usual(self, drives: Drives) -> Array:
+    def usual(self, drives: Drives) -> Float[Array, " drives"]:
         """The friction [kPa] of measured drives of this kind of soil, size and lubrication."""
         return jnp.exp(jnp.sum(drives.features() * self.mean[None], 1))
 
-    def median(self, drives: Drives) -> Array:
+    def median(self, drives: Drives) -> Float[Array, " drives"]:
         """The friction [kPa] that half of such drives pass."""
         return self.usual(drives) * (drives.formula() / self.usual_formula) ** self.weight
 
-    def model_spread(self, drives: Drives) -> Array:
-        """The standard deviation of ln τ, for a drive among the cases."""
+    def model_spread(self, drives: Drives) -> Float[Array, " drives"]:
+        """The standard deviation of ln τ for each of the `drives`, if it is like the cases."""
         features = drives.features()
         doubt = jnp.sum(features[:, :, None] * self.covariance[None] * features[:, None], (1, 2))
         return jnp.sqrt(self.scatter**2 + doubt)
 
-    def unlikeness(self, drives: Drives) -> Array:
-        """0 within the range of the cases, and toward 1 far outside it."""
+    def unlikeness(self, drives: Drives) -> Float[Array, " drives"]:
+        """For each of the `drives`: 0 within the range of the cases, and toward 1 far outside it."""
         traits = drives.traits()
         outside = traits - jnp.clip(traits, self.lowest[None], self.highest[None])
         return jnp.tanh(jnp.sum(jnp.abs(outside), 1))
 
 
-def _coefficient_prior(kind_spread: Array) -> tuple[Array, Array]:
+def _coefficient_prior(
+    kind_spread: Float[Array, ""],
+) -> tuple[Float[Array, " coefficients"], Float[Array, " coefficients"]]:
     """The coefficients' means and variances."""
     means = jnp.array([np.log(CONFIG.friction_kpa), 0.0, np.log(CONFIG.dry_factor)])
     spreads = jnp.array([CONFIG.friction_spread, CONFIG.size_spread, CONFIG.dry_spread])
@@ -174,8 +177,18 @@ def _coefficient_prior(kind_spread: Array) -> tuple[Array, Array]:
     return jnp.append(means, 0 * kinds), jnp.append(spreads, kind_spread * kinds) ** 2
 
 
-def model(features: Array, log_formula: Array, log_friction: Array) -> None:
-    """The NumPyro model. Its deterministic sites give the coefficients' posterior, given the sampled ones."""
+def model(
+    features: Float[Array, "drives coefficients"],
+    log_formula: Float[Array, " drives"],
+    log_friction: Float[Array, " drives"],
+) -> None:
+    """The NumPyro model. Its deterministic sites give the coefficients' posterior, given the sampled ones.
+
+    Args:
+        features: Of the finished drives, from `Drives.features`.
+        log_formula: The logarithm of their friction by the formula, less its mean.
+        log_friction: That of their measured friction [kPa].
+    """
     import numpyro
     from numpyro import distributions
 
@@ -194,40 +207,44 @@ def model(features: Array, log_formula: Array, log_friction: Array) -> None:
 
 
 @jax.jit
-def _posterior(drives: Drives, friction: Float[Array, " drives"], grid: dict[str, Array]) -> Experience:
+def _posterior(
+    drives: Drives, friction: Float[Array, " drives"], grid: dict[str, Float[Array, " points"]]
+) -> Experience:
     from numpyro.infer.util import log_density
 
     log_formula = jnp.log(drives.formula())
     data = (drives.features(), log_formula - log_formula.mean(), jnp.log(friction))
 
-    def at(point: dict[str, Array]) -> tuple[Array, Array, Array]:
+    def at(
+        point: dict[str, Float[Array, ""]],
+    ) -> tuple[Float[Array, ""], Float[Array, " coefficients"], Float[Array, "coefficients coefficients"]]:
         density, sites = log_density(model, data, {}, point)
         return density, sites["mean"]["value"], sites["covariance"]["value"]
 
     # Not vmap: batched LAPACK calls that run side by side can wait for each other's threads on a small CPU.
     density, means, covariances = jax.lax.map(at, grid)
-    chance = jax.nn.softmax(density)
-    mean = jnp.sum(chance[:, None] * means, 0)
+    probability = jax.nn.softmax(density)
+    mean = jnp.sum(probability[:, None] * means, 0)
     apart = means - mean[None]
     return Experience(
         mean=mean,
-        covariance=jnp.sum(chance[:, None, None] * (covariances + apart[:, :, None] * apart[:, None]), 0),
-        weight=jnp.sum(chance * grid["weight"]),
+        covariance=jnp.sum(probability[:, None, None] * (covariances + apart[:, :, None] * apart[:, None]), 0),
+        weight=jnp.sum(probability * grid["weight"]),
         usual_formula=jnp.exp(log_formula.mean()),
-        scatter=jnp.sqrt(jnp.sum(chance * grid["scatter"] ** 2)),
+        scatter=jnp.sqrt(jnp.sum(probability * grid["scatter"] ** 2)),
         lowest=drives.traits().min(0),
         highest=drives.traits().max(0),
     )
 
 
 def measured_friction(cases: Sequence[FinishedDrive]) -> Float[np.ndarray, " cases"]:
-    """Each drive's friction for a square metre of pipe [kPa]."""
+    """The friction of each of the `cases` for a square metre of pipe [kPa]."""
     return np.array([case.friction_kn_per_m / (np.pi * case.outer_diameter_m) for case in cases])
 
 
 @lru_cache(maxsize=32)
 def experience_of(cases: tuple[FinishedDrive, ...]) -> Experience:
-    """The regression, fitted to some finished drives."""
+    """The regression, fitted to the `cases`."""
     grid = dict(zip(_GRID, map(np.ravel, np.meshgrid(*_GRID.values())), strict=True))
     return jax.device_get(_posterior(Drives.of(cases), measured_friction(cases), grid))
 
@@ -242,7 +259,8 @@ def published() -> tuple[FinishedDrive, ...]:
 
 
 @jax.jit
-def _band(experience: Experience, drives: Drives) -> tuple[Array, Array]:
+def _band(experience: Experience, drives: Drives) -> tuple[Float[Array, " drives"], Float[Array, " drives"]]:
+    """The median friction [kPa], and the standard deviation of its logarithm."""
     spread = jnp.hypot(experience.model_spread(drives), CONFIG.unlike_spread * experience.unlikeness(drives))
     return experience.median(drives), spread
 

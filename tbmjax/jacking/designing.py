@@ -27,12 +27,14 @@ class DesignConfig:
         unlikeness: From here on the band is noticeably wider than among the measured drives.
         joint_angle_deg: The usual limit on the angle between two pipes.
         least_granular_deg: No sand, gravel or rock has a smaller friction angle.
+        least_elasticity: An input that moves the peak by less, in % for 1%, is not listed.
         change: The share by which an input is moved each way. Differences need no program compiled for a gradient.
     """
 
     unlikeness: float = 0.4
     joint_angle_deg: float = 0.5
     least_granular_deg: float = 15.0
+    least_elasticity: float = 1e-3
     change: float = 0.01
 
 
@@ -185,7 +187,7 @@ def _sensitivity(study: Study, method: str, peak: float) -> pd.DataFrame:
     names = [spec.name for spec in fields(study.cells) if spec.name not in {*SOIL_KINDS, "dry", "bore"}]
     rises = [peak_with(name, 1 + CONFIG.change) - peak_with(name, 1 - CONFIG.change) for name in names]
     table = pd.DataFrame({"input": names, "elasticity": np.array(rises) / (2 * CONFIG.change * peak)})
-    table = table[table.elasticity.abs() > 1e-3]
+    table = table[table.elasticity.abs() > CONFIG.least_elasticity]
     return table.sort_values("elasticity", key=np.abs, ascending=False, ignore_index=True)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from tbmjax import learn, site
 from tbmjax.jacking import model
@@ -18,6 +19,7 @@ from tbmjax.text import say
 _NEEDS_THEORY = ("paper", "pidann1", "physics")
 METHODS = ("tbmjax", "theil_sen", *_NEEDS_THEORY, "dann", "no_adversary", "cnn", "lstm", "mlp", "svr", "forest")
 _FEWEST_ROWS = 3  # before the first forecast, so that every method has something to fit
+_PAPER_GROWTH = 0.6  # The paper's networks are trained anew when the log has grown by this share.
 _TREND_LENGTH = 60.0  # m of readings under the Theil-Sen line
 
 
@@ -26,7 +28,9 @@ def _twin(logs: list[site.Log]) -> learn.Method:
     *earlier, log = logs
     track = Track.of(log, BankConfig().twins(), model.fit(earlier).evidence if earlier else 0.0)
 
-    def predict(rows: np.ndarray, origins: np.ndarray, horizon: float) -> np.ndarray:
+    def predict(
+        rows: Int[np.ndarray, " cases"], origins: Int[np.ndarray, " cases"], horizon: float
+    ) -> Float[np.ndarray, "3 cases"]:
         if horizon == 0:
             quantiles = Nowcast.of(track, channels_of(log)).quantiles()[rows]
         else:
@@ -37,13 +41,14 @@ def _twin(logs: list[site.Log]) -> learn.Method:
 
 
 def _last_loaded(log: site.Log, readings: Readings) -> learn.Method:
+    """The baseline of every score: the last force with the jacks loaded."""
     forces = log.as_logged("jacking_force", readings.force[readings.loaded])
     latest = np.cumsum(readings.loaded).clip(1) - 1
     return learn.Method(lambda known: lambda rows, origins, horizon: forces[latest[origins]], growth=None)
 
 
 def theil_sen(log: site.Log, readings: Readings) -> learn.Method:
-    """The baseline: SciPy's Theil-Sen line through the last 60 m."""
+    """The stronger baseline: SciPy's Theil-Sen line through the last 60 m of a `log`'s used `readings`."""
     from scipy.stats import theilslopes
 
     distance = readings.face[readings.used]
@@ -56,7 +61,9 @@ def theil_sen(log: site.Log, readings: Readings) -> learn.Method:
             return force[last]
         return theilslopes(force[recent], distance[recent] - place, method="joint").intercept
 
-    def predict(rows: np.ndarray, origins: np.ndarray, horizon: float) -> np.ndarray:
+    def predict(
+        rows: Int[np.ndarray, " cases"], origins: Int[np.ndarray, " cases"], horizon: float
+    ) -> Float[np.ndarray, " cases"]:
         forces = list(map(line_at, latest[origins], readings.distance[rows]))
         return log.as_logged("jacking_force", np.array(forces))
 
@@ -77,7 +84,7 @@ def _paper(name: str, logs: list[site.Log], seed: int) -> learn.Method:
         )
         return lambda *where: logs[-1].as_logged("jacking_force", predict_fn(drives[-1].rows_at(*where)))
 
-    return learn.Method(fit, growth=0.6)
+    return learn.Method(fit, growth=_PAPER_GROWTH)
 
 
 def evaluate(
@@ -109,7 +116,10 @@ def evaluate(
     logs = site.as_logs(logs)
     log = logs[-1]
     readings = readings_of(log)
-    origins = {int(h) if h % 1 == 0 else h: readings.origins(h) for h in sorted(set(model.checked_horizons(horizons)))}
+    origins = {}
+    for horizon in sorted(set(model.checked_horizons(horizons))):
+        label = int(horizon) if horizon % 1 == 0 else horizon
+        origins[label] = readings.origins(horizon)
     min_rows = int(np.flatnonzero(readings.used)[0]) + _FEWEST_ROWS
     first = learn.scored_start(origins, log.position(start), min_rows, log.name, log.data.index)
     chosen = {}

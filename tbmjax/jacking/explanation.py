@@ -25,6 +25,9 @@ def explain(log: site.Log, model: JackingModel | None = None, *, seed: int = 0) 
         model: A stored one; by default that of `fit(log)`.
         seed: For the Shapley values' samples.
 
+    Returns:
+        The inputs in the order of their effect [kN].
+
     Raises:
         InputError: The log has too few loaded readings.
     """

@@ -1,6 +1,7 @@
 """A project's pipe and ground, cell by cell along the drive."""
 
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 import equinox as eqx
@@ -97,7 +98,7 @@ class Cells(eqx.Module):
         return CELL * len(self.cover)
 
     def by_kind(self, values: dict[str, Any]) -> Float[ArrayLike, " cells"]:
-        """The mean of a value that is given for each kind of soil, weighted by the kinds' shares."""
+        """The mean of `values` that are given by kind of soil, weighted by the kinds' shares."""
         return sum(getattr(self, kind) * value for kind, value in values.items())
 
     def steps(self) -> list[Step]:
@@ -122,15 +123,23 @@ def middles(count: int) -> Float[np.ndarray, " cells"]:
 
 
 def required(project: site.Project, *keys: str) -> list[float]:
-    """The values of keys such as "pipe.wall_m", or an `InputError` that names those which the project lacks."""
-    values = [getattr(getattr(project, key.partition(".")[0]), key.partition(".")[2]) for key in keys]
+    """The values of a `project`'s `keys`, such as "pipe.wall_m".
+
+    Raises:
+        InputError: It names those that the project lacks.
+    """
+    values = [attrgetter(key)(project) for key in keys]
     if lacking := [key for key, value in zip(keys, values, strict=True) if value is None]:
         raise InputError(f"A design needs these in the project file: {', '.join(lacking)}.")
     return values
 
 
 def geology(project: site.Project) -> site.Geology:
-    """The boreholes, or else the only soil, under `jacking.cover_m` and above the water."""
+    """A `project`'s boreholes, or else its first soil, under `jacking.cover_m` and above the water.
+
+    Raises:
+        InputError: It gives neither.
+    """
     if found := site.geology_of(project):
         return found
     if project.jacking.cover_m is None or not project.ground.soils:
@@ -139,7 +148,9 @@ def geology(project: site.Project) -> site.Geology:
         )
     depth = np.array([project.jacking.cover_m + (project.pipe.outer_diameter_m or 0) / 2])
     first_soil = dict(list(project.ground.soils.items())[:1])
-    return site.Geology(first_soil, np.zeros(1), depth, 1e3 + depth, 2 * depth[None])
+    return site.Geology(
+        first_soil, chainage=np.zeros(1), axis_depth=depth, water_depth=1e3 + depth, bottoms=2 * depth[None]
+    )
 
 
 def _require_growing_chainage(project: site.Project) -> None:
@@ -159,7 +170,10 @@ def _require_growing_chainage(project: site.Project) -> None:
             )
 
 
-def _ground_values(project: site.Project, distance: np.ndarray, diameter: float) -> dict[str, np.ndarray]:
+def _ground_values(
+    project: site.Project, distance: Float[np.ndarray, " cells"], diameter: float
+) -> dict[str, Float[np.ndarray, " cells"]]:
+    """The fields of `Cells` that describe the ground, at each `distance` from the shaft [m]."""
     ground = geology(project)
     if len(shallow := ground.chainage[ground.axis_depth <= diameter / 2]):
         raise InputError(
@@ -189,8 +203,8 @@ def _ground_values(project: site.Project, distance: np.ndarray, diameter: float)
     return values | {kind: around @ (ground.property("kind") == kind) for kind in SOIL_KINDS}
 
 
-def curvature(project: site.Project, distance: np.ndarray) -> np.ndarray:
-    """The axis's curvature [1/m] in plan and section together, over the `CELL` around each `distance` [m]."""
+def curvature(project: site.Project, distance: Float[np.ndarray, " places"]) -> Float[np.ndarray, " places"]:
+    """A `project`'s curvature [1/m] in plan and section together, over the `CELL` around each `distance` [m]."""
     axis = site.axis_of(project)
     if axis is None:
         return np.zeros(len(distance))
@@ -199,8 +213,8 @@ def curvature(project: site.Project, distance: np.ndarray) -> np.ndarray:
     return axis.bend(start + distance, CELL)
 
 
-def theory(project: site.Project, distance: np.ndarray) -> np.ndarray:
-    """The jacking-force paper's force [kN], corrected, at each `distance` [m]."""
+def theory(project: site.Project, distance: Float[np.ndarray, " places"]) -> Float[np.ndarray, " places"]:
+    """The jacking-force paper's force [kN], corrected, at each `distance` [m] of a `project`'s drive."""
     cells = Cells.of(project, float(distance.max()))
     route = engine.route_of(cells.paper_case(), jnp.asarray(cells.length), cells.curvature, cells.water)
     return np.interp(distance, cells.distance, engine.push(route, cells.distance).jacking_force)

@@ -1,4 +1,8 @@
-"""The steps and coefficients that several design methods share."""
+"""The steps and coefficients that several design methods share.
+
+A function of `formula` and `value` gives a method's own result its shared symbol, name and unit. The others work a step
+out from the `Cells`, and from the coefficients that are `given`.
+"""
 
 from typing import Any
 
@@ -31,37 +35,45 @@ COEFFICIENTS = {
 
 
 def face_force(formula: str, value: Any) -> Step:
+    """The step F₀ [kN], the last but one of every method."""
     return Step("F₀", say("face force"), formula, "kN", value)
 
 
 def friction(formula: str, value: Any) -> Step:
+    """The step f [kN/m], the last of every method."""
     return Step("f", say("friction for each metre"), formula, "kN/m", value)
 
 
 def unit_friction(formula: str, value: Any) -> Step:
+    """The step τ [kPa], the friction on the pipe's surface."""
     return Step("τ", say("friction for each square metre"), formula, "kPa", value)
 
 
 def silo_width(formula: str, value: Any) -> Step:
+    """The step B [m], the width of the soil that bears on the pipe."""
     return Step("B", say("width of the silo"), formula, "m", value)
 
 
 def silo_wall(formula: str, value: Any) -> Step:
+    """The step k, the shear on that soil's sides over its vertical stress."""
     return Step("k", say("friction on the silo's walls"), formula, "", value)
 
 
 def effective_weight(cells: Cells) -> Step:
+    """The step γ′ [kN/m³], the cover's mean unit weight less its buoyancy."""
     weight = physics.effective_unit_weight(cells.unit_weight, cells.water, cells.cover)
     return Step("γ′", say("effective unit weight"), "γ − 9.81·min(max(h_w/H, 0), 1)", "kN/m³", weight)
 
 
 def silo_pressure(cells: Cells, width: Step, wall_friction: Step) -> Step:
+    """The step σ [kPa], Terzaghi's stress under a silo of that `width` and `wall_friction`."""
     weight = effective_weight(cells).value
     pressure = physics.silo_pressure(weight, width.value, cells.cover, cells.cohesion, wall_friction.value)
     return Step("σ", say("vertical stress on the pipe"), "max(γ′B − 2c, 0)/(2k)·(1 − exp(−2kH/B))", "kPa", pressure)
 
 
 def sliding(cells: Cells, given: Values) -> Step:
+    """The step μ, between pipe and soil, with or without lubrication."""
     value = given["silo_friction"] + cells.dry * (given["dry_friction"] - given["silo_friction"])
     return Step("μ", say("coefficient of friction"), "μ_wet + n_dry·(μ_dry − μ_wet)", "", value)
 

@@ -36,6 +36,7 @@ class Scope:
     lubricated_only: bool = False
 
     def holds(self, cells: Cells) -> Bool[np.ndarray, " cells"]:
+        """Whether each of the `cells` is in the scope."""
         share = np.asarray(cells.by_kind(dict.fromkeys(self.kinds, 1.0)))
         frictional = cells.friction_angle >= np.radians(self.least_angle_deg) - 1e-9
         return (share >= 0.5) & frictional & ~((cells.dry > 0) & self.lubricated_only)
@@ -70,7 +71,12 @@ METHODS: dict[str, Method] = {}
 def method(
     name: str, scope: Scope, coefficients: dict[str, Coefficient] | None = None, *, is_code: bool = False
 ) -> Callable[[StepsFn], StepsFn]:
-    """Enter a function in `METHODS`. The arguments are a `Method`'s."""
+    """A decorator that enters a function `(cells, given) -> steps` in `METHODS`.
+
+    Args:
+        name: What `--method` and the report call it.
+        scope, coefficients, is_code: As in a `Method`.
+    """
 
     def enter(steps_fn: StepsFn) -> StepsFn:
         METHODS[name] = Method(steps_fn, scope, is_code, coefficients or {})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 from scipy.special import ndtr
 
 from tbmjax import site
@@ -60,7 +61,7 @@ class JackingModel:
     """
 
     twins: JackingTwin
-    evidence: np.ndarray
+    evidence: Float[np.ndarray, " twins"]
     training: store.Training
 
     def track(self, log: site.Log, reach: float = 0.0) -> Track:
@@ -68,18 +69,22 @@ class JackingModel:
         return Track.of(log, self.twins, self.evidence, learning=False, reach=reach)
 
     def predict(self, log: site.Log, horizons: Sequence[float] = HORIZONS) -> JackingForecast:
-        """As `jacking.predict` with this model."""
+        """Forecast the force at some `horizons` [m] beyond a `log`, as `jacking.predict` does with this model."""
         return predict(log, self, horizons=horizons)
 
     def save(self, path: str | Path) -> None:
-        """Store the model in one file, for `tbmjax.load_model`."""
+        """Store the model in one file at `path`, for `tbmjax.load_model`.
+
+        Raises:
+            InputError: Something other than a jacking model is there, or the place cannot be written.
+        """
         twins = {spec.name: getattr(self.twins, spec.name) for spec in fields(self.twins)}
         arrays = store.nested(twins=twins) | {"evidence": self.evidence}
         store.write_stored(path, store.Stored("jacking", {"training": asdict(self.training)}, arrays))
 
     @classmethod
     def restore(cls, stored: store.Stored) -> "JackingModel":
-        """From what `save` wrote, in this format or in format 1."""
+        """From what `save` has `stored`, in this format or in format 1."""
         training = store.Training(**stored.facts["training"])
         if stored.format > 1:
             return cls(JackingTwin(**stored.under("twins")), stored.arrays["evidence"], training)  # type: ignore[arg-type]
@@ -97,6 +102,8 @@ def fit(logs: site.Log | Sequence[site.Log], *, seed: int = 0) -> JackingModel:
         logs: Each with the distance and the jacking force.
         seed: Every job takes one. This fit draws nothing at random.
 
+    Returns:
+        A model that weighs its twins by how well each foretold these logs.
     Raises:
         InputError: A log has no loaded reading, or its distance does not grow.
     """
@@ -109,7 +116,11 @@ def fit(logs: site.Log | Sequence[site.Log], *, seed: int = 0) -> JackingModel:
 
 
 def checked_horizons(horizons: Sequence[float]) -> list[float]:
-    """Horizons [m] as a list, or an `InputError`."""
+    """The `horizons` [m] as a list.
+
+    Raises:
+        InputError: There is none, or one is negative or longer than any drive.
+    """
     listed = np.atleast_1d(horizons).tolist()
     if not listed or not all(0 <= horizon <= LONGEST_HORIZON for horizon in listed):
         raise InputError(f"The horizons are {listed}. Give at least one, from 0 to {LONGEST_HORIZON:,.0f} m.")
@@ -148,7 +159,8 @@ def predict(
 
     limit = Capacity.of(log.project, values_of(all_coefficients(), log.project), max(length, face, 1.0)).least
     risk = _Risk.of(readings, onward, quantiles, limit) if limit else None
-    warnings = [*(risk.warnings if risk else ()), *_station_warnings(track, log.project)]
+    warnings = list(risk.warnings) if risk else []
+    warnings += _station_warnings(track, log.project)
     warnings += _fit_warnings(track, outlook.upper.iloc[0])
     warnings += [*readings.warnings, *track.prior.warnings]
     if model:
@@ -183,7 +195,7 @@ def predict(
     )
 
 
-def _bounds(quantiles: np.ndarray) -> dict[str, np.ndarray]:
+def _bounds(quantiles: Float[np.ndarray, "places scores"]) -> dict[str, Float[np.ndarray, " places"]]:
     return {"predicted": quantiles[:, MEDIAN], "lower": quantiles[:, LOWER], "upper": quantiles[:, UPPER]}
 
 
@@ -198,8 +210,16 @@ class _Risk:
     warnings: list[str]
 
     @classmethod
-    def of(cls, readings: Readings, distance: np.ndarray, quantiles: np.ndarray, limit: float) -> "_Risk":
-        chances = ndtr(-np.array([np.interp(limit, forces, SCORES, left=-9.0, right=9.0) for forces in quantiles]))
+    def of(
+        cls,
+        readings: Readings,
+        distance: Float[np.ndarray, " places"],
+        quantiles: Float[np.ndarray, "places scores"],
+        limit: float,
+    ) -> "_Risk":
+        # The limit's normal score at each place. Beyond the quantiles, the chance is taken as 0 or 1.
+        scores = np.array([np.interp(limit, forces, SCORES, left=-9.0, right=9.0) for forces in quantiles])
+        chances = ndtr(-scores)
         due = distance[chances >= CONFIG.station_chance]
         next_station = float(due[0]) if len(due) else None
         over = np.flatnonzero(readings.force >= limit)
@@ -228,7 +248,8 @@ class _Risk:
                     distance=next_station,
                 )
             )
-        return cls(limit, 1.0 if len(over) else float(chances.max()), bool(len(over)), next_station, warnings)
+        passed = len(over) > 0
+        return cls(limit, 1.0 if passed else float(chances.max()), passed, next_station, warnings)
 
 
 def _answer(end: pd.Series, risk: _Risk | None) -> str:

@@ -32,10 +32,14 @@ CONFIG = NowcastConfig()
 
 
 @jax.jit
-def _effects(features: Float[Array, "rows channels"], errors: Array, noise: Array) -> Float[Array, "rows channels"]:
+def _effects(
+    features: Float[Array, "rows channels"], errors: Float[Array, " rows"], noise: Float[Array, " rows"]
+) -> Float[Array, "rows channels"]:
     """The coefficients before each row."""
 
-    def step(belief: estimator.Belief, row: tuple[Array, Array, Array]) -> tuple[estimator.Belief, Array]:
+    def step(
+        belief: estimator.Belief, row: tuple[Float[Array, " channels"], Float[Array, ""], Float[Array, ""]]
+    ) -> tuple[estimator.Belief, Float[Array, " channels"]]:
         return estimator.update(belief, *row)[0], belief.mean
 
     prior = estimator.Belief(jnp.zeros(len(_NAMES)), CONFIG.effect**2 * jnp.eye(len(_NAMES)))
@@ -58,6 +62,7 @@ class Nowcast:
 
     @classmethod
     def of(cls, track: Track, channels: pd.DataFrame) -> "Nowcast":
+        """For the log that a `track` follows, with its `channels` from `readings.channels_of`."""
         readings = track.readings
         count = len(readings.force)
         forecast = track.quantiles(np.maximum(np.arange(count) - 1, 0), readings.distance)

@@ -7,6 +7,7 @@ from jaxtyping import Float
 
 from tbmjax import site
 from tbmjax.jacking import default
+from tbmjax.jacking.inputs import CELL
 from tbmjax.jacking.study import Study
 from tbmjax.site.project import SoilSpec
 from tbmjax.text import say
@@ -56,8 +57,8 @@ class Prior:
     def of(cls, project: site.Project, length: float) -> "Prior":
         """For at least the first `length` [m] of a project's drive."""
         completed, notes = _completed(project)
-        study = Study.of(completed, length + 2.0)
-        steps = study.steps(default.NAME, 50.0)
+        study = Study.of(completed, length + CELL)
+        steps = study.steps(default.NAME, percentile=50.0)
         pushed = study.push(steps, hours=0.0)
         face = np.asarray(pushed.face_force)
         at_shaft = next(float(step.value[0]) for step in steps if step.symbol == "s")
@@ -65,10 +66,11 @@ class Prior:
         drag = np.asarray(pushed.jacking_force) - face
         return cls(study.distance, face, drag, spread, tuple(notes), site.shaft_of(project).warnings)
 
-    def drag_at(self, distance: np.ndarray | float) -> np.ndarray:
+    def drag_at(self, distance: Float[np.ndarray, "*places"] | float) -> Float[np.ndarray, "*places"]:
+        """The design's drag [kN] with the face at `distance` [m]."""
         return np.asarray(np.interp(distance, self.distance, self.drag))
 
-    def stretch(self, start: np.ndarray, end: np.ndarray) -> Stretch:
+    def stretch(self, start: Float[np.ndarray, " stretches"], end: Float[np.ndarray, " stretches"]) -> Stretch:
         """What the design expects between two distances [m] of the face. An `end` behind the start is the start."""
         end = np.maximum(start, end)
         face_start, face_end = (np.interp(place, self.distance, self.face_force) for place in (start, end))

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int, Shaped
 
 from tbmjax import site
 from tbmjax.errors import InputError
@@ -71,9 +71,9 @@ class Readings:
     distance: Float[np.ndarray, " rows"]
     force: Float[np.ndarray, " rows"]
     stations: Float[np.ndarray, " rows"]
-    kind: np.ndarray
+    kind: Shaped[np.ndarray, " rows"]
     used: Bool[np.ndarray, " rows"]
-    rows: np.ndarray
+    rows: Int[np.ndarray, " rows"]
     warnings: list[str]
 
     @property
@@ -83,9 +83,10 @@ class Readings:
 
     @property
     def loaded(self) -> Bool[np.ndarray, " rows"]:
+        """The rows in which the main jacks pushed, with or without a station."""
         return (self.kind == "loaded") | (self.kind == "station")
 
-    def origins(self, horizon: float) -> np.ndarray:
+    def origins(self, horizon: float) -> Int[np.ndarray, " rows"]:
         """For each row, the last one before it at which the face was still `horizon` [m] or more behind."""
         behind = np.searchsorted(self.face, self.distance - horizon + 1e-9, "right")
         return np.minimum(behind, np.arange(len(behind))) - 1
@@ -96,6 +97,7 @@ class Readings:
 
     @property
     def notes(self) -> list[str]:
+        """How many rows were left out as unloaded, if any were."""
         count = int(np.sum(self.kind == "unloaded"))
         if not count:
             return []
@@ -157,7 +159,7 @@ def _require_distance_from_shaft(log: site.Log) -> None:
         )
 
 
-def _stations_at_work(log: site.Log, face: np.ndarray) -> np.ndarray:
+def _stations_at_work(log: site.Log, face: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     """`active_station` names the station that pushes. Each name that has appeared is one more in the string."""
     if not log.offers("active_station"):
         return np.zeros(len(log))
@@ -169,8 +171,11 @@ def _stations_at_work(log: site.Log, face: np.ndarray) -> np.ndarray:
 
 
 def _judge_loads(
-    distance: np.ndarray, force: np.ndarray, stations: np.ndarray, present: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    distance: Float[np.ndarray, " rows"],
+    force: Float[np.ndarray, " rows"],
+    stations: Float[np.ndarray, " rows"],
+    present: Bool[np.ndarray, " rows"],
+) -> tuple[Bool[np.ndarray, " rows"], Bool[np.ndarray, " rows"]]:
     """Which rows are unloaded, and which of the others are far enough apart to be used."""
     unloaded = np.zeros(len(force), bool)
     used = np.zeros(len(force), bool)
@@ -196,7 +201,7 @@ def _judge_loads(
 
 
 def channels_of(log: site.Log) -> pd.DataFrame:
-    """The machine's other readings, and as "stoppage" ln(1 + the hours since the row before)."""
+    """A `log`'s readings of `CHANNELS`, and as "stoppage" ln(1 + the hours since the row before)."""
     table = log.data[[name for name in CHANNELS if name in log]].ffill().fillna(0.0)
     if "time" in log:
         table["stoppage"] = np.log1p(np.nan_to_num(np.diff(log["time"], prepend=np.nan)).clip(0) / 3600)
@@ -204,7 +209,7 @@ def channels_of(log: site.Log) -> pd.DataFrame:
 
 
 def shared_channels(logs: Sequence[site.Log]) -> list[pd.DataFrame]:
-    """`channels_of` each log, but only those that all have."""
+    """`channels_of` each of the `logs`, but only those that all have."""
     tables = [channels_of(log) for log in logs]
     shared = [name for name in tables[-1] if all(name in table for table in tables)]
     return [table[shared] for table in tables]

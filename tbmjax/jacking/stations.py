@@ -17,8 +17,8 @@ COEFFICIENTS = {
     "first_station_share": Coefficient(0.6, "n₁", say("share of its capacity for the first station"), highest=1.0),
     "station_share": Coefficient(0.7, "n₂", say("share of its capacity for a later station"), highest=1.0),
 }
-# From the stations' places behind the face [m] to their loads and the main jacks' [kN], as (distances, stations + 1).
-LoadsFn = Callable[[Sequence[float]], np.ndarray]
+# From the stations' places behind the face [m] to their loads and the main jacks' [kN].
+LoadsFn = Callable[[Sequence[float]], Float[np.ndarray, "distances sections"]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Layout:
     capacity: float
 
     def table(self) -> pd.DataFrame:
+        """A row for each station and one for the main jacks: the place [m], the peak and the load allowed [kN]."""
         names = [str(number + 1) for number in range(len(self.places))]
         return pd.DataFrame(
             {

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 from scipy.special import softmax
 
 from tbmjax import site
@@ -22,6 +22,7 @@ from tbmjax.twin.jacking import JackingTwin, Reading, State, Stretch, pooled
 
 # Normal scores at which a forecast is given: enough to read off a chance, with the 90% interval's ends among them.
 SCORES = np.arange(-10, 11) * 1.6448536 / 5
+# The places of the median and of those ends among them.
 MEDIAN = 10
 LOWER = 5
 UPPER = 15
@@ -67,8 +68,10 @@ def _walk(twins: JackingTwin, state: State, readings: Reading) -> State:
 
 
 @jax.jit
-def _quantiles(twins: JackingTwin, cases: tuple[State, Stretch, Array]) -> Float[Array, "cases scores"]:
-    def one(state: State, stretch: Stretch, weights: Array) -> Array:
+def _quantiles(
+    twins: JackingTwin, cases: tuple[State, Stretch, Float[Array, "cases twins"]]
+) -> Float[Array, "cases scores"]:
+    def one(state: State, stretch: Stretch, weights: Float[Array, " twins"]) -> Float[Array, " scores"]:
         outlooks = jax.vmap(JackingTwin.forecast, (0, 0, None))(twins, state, stretch)
         return pooled(outlooks, weights).quantile(jnp.array(SCORES.tolist()))
 
@@ -79,7 +82,7 @@ def _rows_of(tree: Any, rows: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[rows], tree)
 
 
-def _in_blocks(block_fn: Callable[[np.ndarray], Any], count: int) -> Any:
+def _in_blocks(block_fn: Callable[[Int[np.ndarray, " block"]], Any], count: int) -> Any:
     """Join what `block_fn` gives for each block of rows. The last block is filled up with the last row."""
     blocks = np.minimum(np.arange(-(-count // _BLOCK) * _BLOCK), count - 1).reshape(-1, _BLOCK)
     parts = [jax.device_get(block_fn(rows)) for rows in blocks]
@@ -111,7 +114,7 @@ class Track:
         cls,
         log: site.Log,
         twins: JackingTwin,
-        evidence: np.ndarray | float = 0.0,
+        evidence: Float[np.ndarray, " twins"] | float = 0.0,
         *,
         learning: bool = True,
         reach: float = 0.0,
@@ -136,7 +139,7 @@ class Track:
         first = jax.device_get(_init(twins, float(prior.face_force[0]), float(prior.spread)))
         state = first
 
-        def walk(rows: np.ndarray) -> State:
+        def walk(rows: Int[np.ndarray, " block"]) -> State:
             nonlocal state
             states = jax.device_get(_walk(twins, state, _rows_of(series, rows)))
             state = _rows_of(states, -1)
@@ -157,12 +160,19 @@ class Track:
         """The bank's belief at each of `distance`."""
         return np.einsum("pt,ptb->pb", self.weights, self.states.belief.mean)
 
-    def quantiles(self, origins: np.ndarray, distance: np.ndarray) -> Float[np.ndarray, "cases scores"]:
-        """The force [kN] at each of `SCORES` with the face at each `distance` [m], from the rows up to its origin."""
+    def quantiles(
+        self, origins: Int[np.ndarray, " cases"], distance: Float[np.ndarray, " cases"]
+    ) -> Float[np.ndarray, "cases scores"]:
+        """Forecasts of the force [kN], each at all of `SCORES`.
+
+        Args:
+            origins: The position of the last row that each may know.
+            distance: Where the face will be [m].
+        """
         places = np.cumsum(self.readings.used)[origins]
         stretch = self.prior.stretch(self.distance[places], distance)
 
-        def block(rows: np.ndarray) -> Array:
+        def block(rows: Int[np.ndarray, " block"]) -> Float[Array, "block scores"]:
             cases = (_rows_of(self.states, places[rows]), _rows_of(stretch, rows), self.weights[places[rows]])
             return _quantiles(self.twins, cases)
 
