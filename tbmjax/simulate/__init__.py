@@ -1,4 +1,9 @@
-"""Simulated drives with what real logs have and the fitted models lack."""
+"""Simulated drives with what real logs have and the fitted models lack.
+
+`world` draws a site: its scene, its `crew`, its `faults` and the `conditions` of each ring. `rings` drives the engine
+through it, `drive` keeps what has happened, and `files` writes that as a site would. `pipes` does the same for pipe
+jacking.
+"""
 
 from tbmjax._lazy import lazy_exports
 

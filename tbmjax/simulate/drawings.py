@@ -14,6 +14,7 @@ _SOILS = ("fill", "main", "hard")
 
 
 def _stated(record: Any, **names: str) -> dict[str, Any]:
+    """Some fields of a record as a project file gives them, by key: a field's mean, to four decimals."""
     return {key: round(float(np.mean(getattr(record, name))), 4) for key, name in names.items()}
 
 
@@ -67,7 +68,13 @@ def _boreholes(rng: np.random.Generator, ground: engine.Ground, rings: int, widt
 
 
 def project_of(rng: np.random.Generator, drawn: engine.Scene, rings: int) -> dict[str, Any]:
-    """The tables of a project file for the first `rings` of a scene as it was `drawn` up."""
+    """The tables of a project file.
+
+    Args:
+        rng: It draws the boreholes' errors.
+        drawn: The scene as it was drawn up, before the ground surprised anyone.
+        rings: The drive's length.
+    """
     machine, lining, ground = jax.device_get((drawn.machine, drawn.lining, drawn.ground))
     ring = _stated(lining, outer_diameter_m="outer_diameter", width_m="width", taper_m="taper")
     ring |= {"key_positions": lining.key_positions, "segment_angles_deg": SEGMENT_DEGREES, "banned_keys": BANNED_KEYS}

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax import engine, site
 from tbmjax.errors import InputError
@@ -28,6 +29,9 @@ class ShieldDrive:
         rings: The drive's length.
         gauges: Where the tail gap is measured: some of `engine.GAUGE_DEGREES`.
         options: `radius` [m] of the tighter curve, `faults=False` for a drive without events, `articulated=True`.
+
+    Raises:
+        InputError: An argument is out of range.
     """
 
     def __init__(
@@ -51,7 +55,14 @@ class ShieldDrive:
         return sum(len(chunk.truth.chainage) for chunk in self._driven)
 
     def _drive(self, count: int, settings: Mapping[str, float]) -> None:
-        def ordered(*names: str) -> np.ndarray:
+        """Drive `count` rings with the same `settings`, which are in a site's usual units.
+
+        Raises:
+            InputError: The drive would pass its end.
+            SolveError: The engine fails in a ring.
+        """
+
+        def ordered(*names: str) -> Float[np.ndarray, " settings"]:
             return np.array([settings.get(name, np.nan) * usual_factor(name) for name in names])
 
         orders = ring_by_ring.Orders(
@@ -76,7 +87,16 @@ class ShieldDrive:
                 self.truth.check()
 
     def advance(self, settings: Mapping[str, float] | None = None) -> None:
-        """Drive a ring with the given jack pressures [bar] and key, as advice has them. The crew chooses the rest."""
+        """Drive one ring.
+
+        Args:
+            settings: By quantity, as advice has them: jack pressures [bar], the key, the articulation [°] and the copy
+                cutter [mm]. The crew chooses whatever is left out.
+
+        Raises:
+            InputError: The drive has ended.
+            SolveError: The engine fails in this ring.
+        """
         self._drive(1, settings or {})
 
     def run(self, rings: int | None = None) -> "ShieldDrive":
@@ -85,7 +105,7 @@ class ShieldDrive:
         return self
 
     def shift(self, right: float, up: float = 0.0) -> None:
-        """Move the design line, so that the machine finds itself this far off it [m], as after a wrong survey."""
+        """Move the design line, as a survey may, so that the machine is further `right` and `up` of it [m]."""
         shield = self.progress.shield
         self.progress = self.progress._replace(shield=replace(shield, head=shield.head + np.array([right, up])))
 
@@ -97,6 +117,7 @@ class ShieldDrive:
 
     @property
     def truth(self) -> engine.Drive:
+        """What really happened in each ring so far."""
         return self._so_far().truth
 
     @property
@@ -115,6 +136,7 @@ class ShieldDrive:
 
     @property
     def project(self) -> dict[str, Any]:
+        """The site's project file, with the columns of the ring report."""
         return self.world.project | {"columns": column_entries(self.data)}
 
     def log(self) -> site.Log:

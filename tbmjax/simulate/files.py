@@ -34,12 +34,18 @@ def shield(
     sensor_faults: Iterable[str | SensorFault] = (),
     **options: Any,
 ) -> Simulation:
-    """rings.csv, stream.csv and events.csv of one drive under its crew.
+    """Simulate a shield drive under its crew.
 
     Args:
         seed, machine, rings, options: Those of `ShieldDrive`.
         stream: Whether to write the machine's own log too, with a row every ten seconds.
         sensor_faults: To plant in the logs, such as "dead:speed". sensor-faults.csv then lists their rows.
+
+    Returns:
+        The tables rings.csv, stream.csv and events.csv in a site's usual units, and their project file.
+
+    Raises:
+        InputError: An argument is out of range, or a sensor fault is unknown.
     """
     drive = ShieldDrive(seed, machine, rings, **options).run()
     tables = {"rings.csv": as_written(drive.data)}

@@ -1,11 +1,12 @@
 """Three simulated jacking drives of the paper's lengths and channels, which differ in ground and lubrication."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax import engine, site
 from tbmjax.errors import InputError
@@ -17,7 +18,7 @@ from tbmjax.simulate.stream import START
 from tbmjax.simulate.tables import as_written, column_entries
 from tbmjax.text import say
 
-LENGTHS = (1025.0, 629.0, 363.0)
+LENGTHS = (1025.0, 629.0, 363.0)  # m
 _SPACING = 3.0  # m: a reading for each pipe
 _SITE: dict[str, Any] = {
     "pipe": {
@@ -43,46 +44,85 @@ _SITE: dict[str, Any] = {
 }
 
 
-def _layers(rng: np.random.Generator, distance: np.ndarray, spread: float) -> np.ndarray:
-    """A factor that steps from layer to layer, about every 150 m."""
-    layer = np.cumsum(rng.random(len(distance)) < np.diff(distance, prepend=0.0) / 150)
-    return np.exp(spread * rng.standard_normal(layer[-1] + 1))[layer]
+@dataclass(frozen=True)
+class PipesConfig:
+    """How the drives depart from their project file. A pair is the range from which each draws its own.
+
+    Attributes:
+        layer_length: The mean distance between changes of ground [m].
+        layer_spread: The standard deviation of the friction's logarithm between layers.
+        lubrication: The share of the theory's friction that it leaves.
+        stoppage_chance: For each pipe.
+        stoppage_hours: The least and the most that one lasts.
+        chamber_share: Of the face force that the chamber's pressure takes. The rest is cutting.
+        sticking: The standard deviation of a reading's logarithm, which catches the string between stick and slip.
+        unloaded_chance, unloaded_share: That a reading is taken with the jacks unloaded, and what it then shows.
+    """
+
+    layer_length: float = 150.0
+    layer_spread: float = 0.6
+    lubrication: tuple[float, float] = (0.25, 0.6)
+    stoppage_chance: float = 0.08
+    stoppage_hours: tuple[float, float] = (6.0, 60.0)
+    chamber_share: float = 0.75
+    sticking: tuple[float, float] = (0.09, 0.25)
+    unloaded_chance: float = 0.02
+    unloaded_share: float = 0.01
 
 
-def _drive(rng: np.random.Generator, length: float, project: site.Project) -> pd.DataFrame:
-    cells = inputs.Cells.of(project, length)
-    count = len(cells.distance)
-    ground = _layers(rng, cells.distance, 0.6)
-    lubrication = rng.uniform(0.25, 0.6) * np.exp(0.15 * wander(rng, count, 25))
+CONFIG = PipesConfig()
+
+
+def _layers(rng: np.random.Generator, distance: Float[np.ndarray, " cells"]) -> Float[np.ndarray, " cells"]:
+    """A factor that steps from layer to layer."""
+    layer = np.cumsum(rng.random(len(distance)) < np.diff(distance, prepend=0.0) / CONFIG.layer_length)
+    return np.exp(CONFIG.layer_spread * rng.standard_normal(layer[-1] + 1))[layer]
+
+
+def _true_route(rng: np.random.Generator, cells: inputs.Cells, ground: Float[np.ndarray, " cells"]) -> engine.Route:
+    """The route through the project's `cells`, under the layers' factor `ground` and with lubrication."""
+    count = len(ground)
+    lubrication = rng.uniform(*CONFIG.lubrication) * np.exp(0.15 * wander(rng, count, memory=25))
     met = replace(
         cells,
-        cover=cells.cover * (1 + 0.04 * wander(rng, count, 150)),
+        cover=cells.cover * (1 + 0.04 * wander(rng, count, memory=150)),
         friction_angle=cells.friction_angle * ground**0.2,
         coating=cells.coating * lubrication * ground,
     )
-    route = engine.route_of(met.paper_case(), np.float64(cells.length), 0.0, cells.water)
+    return engine.route_of(met.paper_case(), np.float64(cells.length), 0.0, cells.water)
+
+
+def _drive(rng: np.random.Generator, length: float, project: site.Project) -> pd.DataFrame:
+    """The log of one drive of `length` [m]."""
+    cells = inputs.Cells.of(project, length)
+    ground = _layers(rng, cells.distance)
+    route = _true_route(rng, cells, ground)
 
     rows = round(length / _SPACING)
     distance = np.append(np.arange(1, rows) * _SPACING + rng.uniform(-1, 1, rows - 1), length)
-    hours = np.abs(rare(rng, rows, 0.08, 6, 60))
-    pushed = engine.push(route, distance, None, hours, rng.uniform(0, 1, rows))
-    face, drag = np.asarray(pushed.face_force, float), np.asarray(pushed.jacking_force - pushed.face_force, float)
-    hardness, chamber, pace = (
-        np.interp(distance, cells.distance, ground) ** 0.3,
-        1 + 0.1 * wander(rng, rows, 2),
-        np.exp(0.2 * wander(rng, rows, 2)),
-    )
+    hours = np.abs(rare(rng, rows, CONFIG.stoppage_chance, *CONFIG.stoppage_hours))
+    pushed = engine.push(route, distance, hours=hours, since=rng.uniform(0, 1, rows))
+    face = np.asarray(pushed.face_force, float)
+    drag = np.asarray(pushed.jacking_force - pushed.face_force, float)
+
+    # Factors about 1, which the force shares with the machine's other channels.
+    hardness = np.interp(distance, cells.distance, ground) ** 0.3
+    chamber = 1 + 0.1 * wander(rng, rows, memory=2)
+    pace = np.exp(0.2 * wander(rng, rows, memory=2))
     cutting = hardness * pace * np.exp(0.1 * rng.standard_normal(rows))
-    force = face * (0.75 * chamber + 0.25 * cutting) + drag * (1 + 0.03 * wander(rng, rows, 4))
-    # A reading catches the string at any point between sticking and slipping. The drives differ in how much it sticks.
-    force *= np.exp(between(rng, 0.09, 0.25) * wander(rng, rows, 0.5, heavy_tailed=True))
-    force *= np.where(rng.random(rows) < 0.02, 0.01, 1.0)  # the jacks were unloaded
-    speed, pressure = pace * 75 / 6e4, 0.75 * chamber * face / (np.pi / 4 * 3.3**2)
+
+    force = face * (CONFIG.chamber_share * chamber + (1 - CONFIG.chamber_share) * cutting)
+    force += drag * (1 + 0.03 * wander(rng, rows, memory=4))
+    force *= np.exp(between(rng, *CONFIG.sticking) * wander(rng, rows, memory=0.5, heavy_tailed=True))
+    force *= np.where(rng.random(rows) < CONFIG.unloaded_chance, CONFIG.unloaded_share, 1.0)
+    speed = pace * project.jacking.speed_mm_min / 6e4
+    pressure = CONFIG.chamber_share * chamber * face / (np.pi / 4 * cells.diameter[0] ** 2)
+    laying_hours = rng.uniform(0.7, 1.3, rows)
     table = {
-        "time": START + np.cumsum(_SPACING / speed + 3600 * (hours + rng.uniform(0.7, 1.3, rows))),
+        "time": START + np.cumsum(_SPACING / speed + 3600 * (hours + laying_hours)),
         "distance": distance,
         "cutter_current": rng.uniform(90, 130) * (0.5 + 0.5 * cutting) * rng.normal(1, 0.03, rows),
-        "rpm": rng.uniform(0.18, 0.26) * (1 + 0.03 * wander(rng, rows, 20)),
+        "rpm": rng.uniform(0.18, 0.26) * (1 + 0.03 * wander(rng, rows, memory=20)),
         "discharge_pressure": rng.uniform(0.7, 1.0) * pressure * rng.normal(1, 0.06, rows) + 0.05 * distance,
         "face_pressure": pressure * rng.normal(1, 0.02, rows),
         "speed": speed,
@@ -92,18 +132,25 @@ def _drive(rng: np.random.Generator, length: float, project: site.Project) -> pd
 
 
 def jacking(seed: int = 0, *, sensor_faults: Iterable[str | SensorFault] = ()) -> Simulation:
-    """drive-1.csv to drive-3.csv. The project file knows one soil, and nothing of the layers or the lubrication.
+    """Simulate three pipe-jacking drives at one site.
 
     Args:
+        seed: It draws the ground, the lubrication and all noise.
         sensor_faults: To plant in each log, such as "unit:jacking_force:0.5".
+
+    Returns:
+        The tables drive-1.csv to drive-3.csv. Their project file knows one soil, and nothing of the layers or the
+        lubrication.
+
+    Raises:
+        InputError: The seed is negative, or a sensor fault is unknown.
     """
     if seed < 0:
         raise InputError(f"The seed is {seed}; it must be 0 or more.")
-    rng, project = np.random.default_rng(seed), site.read_project(_SITE)
-    tables = {f"drive-{number}.csv": _drive(rng, length, project) for number, length in enumerate(LENGTHS, 1)}
-    named = {"name": say("Simulated jacking drives, seed {seed}", seed=seed), "simulated": True, **_SITE}
-    return Simulation.of(
-        plant(tables, sensor_faults, seed),
-        named
-        | {"jacking": _SITE["jacking"] | {"length_m": LENGTHS[0]}, "columns": column_entries(tables["drive-1.csv"])},
-    )
+    rng = np.random.default_rng(seed)
+    known = site.read_project(_SITE)
+    tables = {f"drive-{number}.csv": _drive(rng, length, known) for number, length in enumerate(LENGTHS, 1)}
+    project = {"name": say("Simulated jacking drives, seed {seed}", seed=seed), "simulated": True, **_SITE}
+    project["jacking"] = _SITE["jacking"] | {"length_m": LENGTHS[0]}
+    project["columns"] = column_entries(tables["drive-1.csv"])
+    return Simulation.of(plant(tables, sensor_faults, seed), project)

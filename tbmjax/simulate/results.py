@@ -28,6 +28,7 @@ class Simulation(Result):
 
     @classmethod
     def of(cls, logs: dict[str, pd.DataFrame], project: dict[str, Any], warnings: tuple[str, ...] = ()) -> "Simulation":
+        """The result for some `logs` by file name, their `project` and any `warnings`."""
         rows = {name: len(table) for name, table in logs.items()}
         answer = say("Rows written: {sizes}.", sizes=", ".join(f"{name} {count:,}" for name, count in rows.items()))
         return cls(
@@ -51,5 +52,10 @@ class Simulation(Result):
         return {**self.logs, "project.toml": tomli_w.dumps(self.project)}
 
     def write(self, folder: str | Path) -> None:
+        """Write the logs and project.toml into a `folder`.
+
+        Raises:
+            InputError: A file there that tbmjax did not simulate would be replaced, or the folder cannot be written.
+        """
         files = self.files()
         site.write_outputs(folder, files, simulation=files)

@@ -8,22 +8,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float, Int
 
 from tbmjax import engine, physics, site
 from tbmjax.simulate.conditions import METERS, Conditions, Errors
-from tbmjax.simulate.crew import Crew, Memory, choose_key, steer
-
-_LEAST_PRESSURE = 0.15  # of the mean: a driver leaves enough on every group to hold the segments
-_DRAG_RATE = 0.8  # share of a miss of the face pressure that the next ring's thrust makes up
+from tbmjax.simulate.crew import CONFIG, Crew, Memory, choose_key, steer
 
 
 class Orders(NamedTuple):
     """Settings for one ring, as in `engine.Controls`. The crew chooses whatever is NaN."""
 
-    jack_pressure: Array | np.ndarray
+    jack_pressure: Float[Array, " groups"] | Float[np.ndarray, " groups"]
     key_position: physics.Value = np.nan
-    articulation: Array | np.ndarray = np.full(2, np.nan)
-    copy_cutter: Array | np.ndarray = np.full(2, np.nan)
+    articulation: Float[Array, "2"] | Float[np.ndarray, "2"] = np.full(2, np.nan)
+    copy_cutter: Float[Array, "2"] | Float[np.ndarray, "2"] = np.full(2, np.nan)
 
 
 class Progress(NamedTuple):
@@ -39,7 +37,7 @@ class Progress(NamedTuple):
     shield: engine.State
     memory: Memory
     last: engine.Drive
-    drag: Array
+    drag: Float[Array, ""]
 
 
 class Ring(NamedTuple):
@@ -52,21 +50,28 @@ class Ring(NamedTuple):
 
 @eqx.filter_jit
 def start(scene: engine.Scene, crew: Crew) -> Progress:
-    """The drive before its first ring, with the shield on the line and in trim."""
+    """The drive of a `scene` under a `crew` before its first ring, with the shield on the line and in trim."""
     machine = scene.machine
     tilt, thrust, _ = engine.trim(scene, jnp.zeros(()))
     section = engine.section_at(machine, scene.ground, jnp.zeros(()))
     cutting = machine.cutting_stress(section.cutting_resistance, machine.speed, machine.rpm)
     drag = thrust - physics.excavation_thrust(machine.diameter, section.support_pressure, cutting, 0.0)
-    none = jnp.zeros(2)
-    memory = Memory(jnp.zeros((2, 2)), jnp.zeros((2, 2)), tilt * scene.lining.width, none, jnp.asarray(crew.neutral))
+    memory = Memory(
+        shown=jnp.zeros((2, 2)),
+        believed=jnp.zeros((2, 2)),
+        crab=tilt * scene.lining.width,
+        habit=jnp.zeros(2),
+        moment=jnp.asarray(crew.neutral),
+    )
     groups = len(machine.jack_angle)
-    sizes = {"jack_pressure": (groups,), "stroke": (groups,), "gap": (8,), "gap_before": (8,)}
+    gauges = len(engine.GAUGE_DEGREES)
+    sizes = {"jack_pressure": (groups,), "stroke": (groups,), "gap": (gauges,), "gap_before": (gauges,)}
     blank = {name: jnp.zeros(sizes.get(name, ())) for name in engine.Drive.__dataclass_fields__}
     return Progress(engine.init(scene), memory, engine.Drive(**blank | {"status": jnp.zeros((), int)}), drag)
 
 
 def _as_read(truth: engine.Drive, errors: Errors) -> engine.Drive:
+    """What the instruments show. Gaps are measured to the millimetre."""
     read = {name: getattr(truth, name) + error for name, error in zip(site.DEVIATIONS, errors.guidance, strict=True)}
     read |= {
         name: jnp.abs(getattr(truth, name)) * (1 + error) for name, error in zip(METERS, errors.meters, strict=True)
@@ -83,14 +88,21 @@ def _as_read(truth: engine.Drive, errors: Errors) -> engine.Drive:
     )
 
 
-def _or_else(ordered: Array | np.ndarray | float, chosen: Array) -> Array:
+def _or_else(ordered: physics.Value, chosen: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(jnp.isnan(ordered), chosen, ordered)
 
 
 def advance(
     scene: engine.Scene, crew: Crew, progress: Progress, conditions: Conditions, orders: Orders
 ) -> tuple[Progress, Ring]:
-    """Drive one ring under one row of `conditions`. It works under jit and vmap."""
+    """Drive one ring. It works under jit and vmap.
+
+    Args:
+        scene, crew: Those of the `World`.
+        progress: From `start`, or from the ring before.
+        conditions: This ring's row of them.
+        orders: The settings that are not left to the crew.
+    """
     machine = scene.machine
     width = scene.lining.width
     last = progress.last
@@ -102,8 +114,8 @@ def advance(
     thrust = conditions.face_thrust + progress.drag
     area = jnp.sum(machine.jack_area)
     pressure = machine.jack_pressure(thrust, moment) + thrust / area * conditions.uneven_pressure
-    least = _LEAST_PRESSURE * thrust / area
-    pressure = least + least * jax.nn.softplus(pressure / least - 1)
+    least = CONFIG.least_pressure * thrust / area
+    pressure = least + least * jax.nn.softplus(pressure / least - 1)  # a smooth floor
     pressure = _or_else(orders.jack_pressure, pressure * thrust / jnp.sum(pressure * machine.jack_area))
     pressure += (thrust - jnp.sum(pressure * machine.jack_area)) / area
     pressure = jnp.clip(pressure, 0.0, machine.max_pressure)
@@ -120,7 +132,9 @@ def advance(
     )
     shield, truth = engine.step(scene, progress.shield, controls, conditions.disturbance)
     reading = _as_read(truth, conditions.errors)
-    drag = progress.drag + _DRAG_RATE * (conditions.support - truth.face_pressure) * physics.face_area(machine.diameter)
+    drag = progress.drag + CONFIG.drag_rate * (conditions.support - truth.face_pressure) * physics.face_area(
+        machine.diameter
+    )
 
     # A driver who takes over again goes on from the pressures as they were left.
     memory = memory._replace(moment=machine.jack_load(pressure)[1])
@@ -131,13 +145,16 @@ def advance(
 def advance_some(
     scene: engine.Scene, crew: Crew, progress: Progress, conditions: Conditions, orders: Orders, count: physics.Value
 ) -> tuple[Progress, Ring]:
-    """Drive the first `count` rows of `conditions`; the others come back as zeros. One program serves any count."""
+    """`advance` for the first `count` rows of `conditions`; the others come back as zeros.
+
+    One compiled program serves any count.
+    """
 
     def drive(progress: Progress, row: Conditions) -> tuple[Progress, Ring]:
         after, ring = advance(scene, crew, progress, row, orders)
         return jax.tree.map(lambda new, old: new.astype(old.dtype), after, progress), ring
 
-    def one_ring(progress: Progress, indexed: tuple[Array, Conditions]) -> tuple[Progress, Ring]:
+    def one_ring(progress: Progress, indexed: tuple[Int[Array, ""], Conditions]) -> tuple[Progress, Ring]:
         index, row = indexed
         blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(drive, progress, row)[1])
         return jax.lax.cond(index < count, drive, lambda progress, _: (progress, blank), progress, row)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax.errors import InputError
 
@@ -43,7 +44,11 @@ class SensorFault:
 
     @classmethod
     def of(cls, given: "str | SensorFault") -> "SensorFault":
-        """From "KIND:QUANTITY", with ":START" or ":START:STOP" after it if wanted."""
+        """A checked fault, `given` as itself or as "KIND:QUANTITY", with ":START" or ":START:STOP" if wanted.
+
+        Raises:
+            InputError: Its kind is unknown, or a part is missing or out of range.
+        """
         if isinstance(given, str):
             kind, *others = given.split(":")
             try:
@@ -77,7 +82,9 @@ class SensorFault:
         return [self.quantity] if self.quantity in numeric else [name for name in numeric if name.startswith(starts)]
 
 
-def _spoilt(values: np.ndarray, column: str, kind: str, rows: slice, rng: np.random.Generator) -> np.ndarray:
+def _spoilt(
+    values: Float[np.ndarray, " rows"], column: str, kind: str, rows: slice, rng: np.random.Generator
+) -> Float[np.ndarray, " faulty_rows"]:
     """A column's values in the faulty `rows`."""
     if kind == "flickering":
         places = np.arange(len(values))[rows]
@@ -91,10 +98,18 @@ def _spoilt(values: np.ndarray, column: str, kind: str, rows: slice, rng: np.ran
 
 
 def plant(tables: dict[str, pd.DataFrame], faults: Iterable[str | SensorFault], seed: int) -> dict[str, pd.DataFrame]:
-    """The `tables` by file name with the `faults` in each that has their quantity, and "sensor-faults.csv" beside them.
+    """Spoil some tables.
+
+    Args:
+        tables: By file name.
+        faults: Each goes into every table that has its quantity.
+        seed: For the rows that flicker.
+
+    Returns:
+        The tables with the faults, and "sensor-faults.csv", which lists their rows.
 
     Raises:
-        InputError: If no table has a fault's quantity.
+        InputError: A fault is unknown, or no table has its quantity.
     """
     rng = np.random.default_rng([seed, 4])
     tables = dict(tables)

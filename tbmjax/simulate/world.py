@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import engine, physics, site
 from tbmjax.errors import InputError
@@ -18,13 +19,11 @@ from tbmjax.text import say
 
 MAX_RINGS = 20_000
 MIN_RADIUS = 150.0  # m
-_TAPER_RESERVE = 1.8  # the curve's radius over the tightest that the rings could follow if any key were allowed
+
 _CAPACITY = 640  # the ground is laid out for a multiple of this many rings, so that most drives share their programs
-_MOST_TILT = 0.35  # of the pressures, over their mean, that a curve or a correction may take
-_AGILE_MOVE = 0.022  # m that this tilt moves the head of an agile machine in five rings
-# Factors on the example machine that make one site differ from another. The project file states the result.
+# Ranges of the factors on the example machine that make sites differ. The project file states the result.
 _SITES = {"length": (0.88, 1.15), "jack_area": (0.9, 1.3), "modulus": (0.6, 4.8), "axis_depth": (0.85, 1.25)}
-# Factors by which the truth differs from that.
+# Ranges of the factors by which the truth differs from that.
 _SURPRISES = {
     "modulus": (0.65, 1.55),
     "cutting_resistance": (0.8, 1.25),
@@ -43,6 +42,32 @@ _scaled = jax.jit(engine.scaled)
 
 
 @dataclass(frozen=True)
+class WorldConfig:
+    """How a site's curves and rings are made to suit its machine. A pair is the range from which a site draws its own.
+
+    Attributes:
+        most_tilt: Of the pressures, over their mean, that a curve or a correction may take.
+        agile_move: How far that tilt moves the head of an agile machine in five rings [m].
+        radius_reserve: The tighter curve's radius over the tightest that the machine can hold.
+        wider_curve: The other curve's radius over that one's.
+        taper_reserve: The radius over the tightest that the rings could follow if any key were allowed.
+        steepest_percent: The most for the first gradient, and for each change of it.
+        joints: The factor on the lining's centring and yielding.
+    """
+
+    most_tilt: float = 0.35
+    agile_move: float = 0.022
+    radius_reserve: tuple[float, float] = (1.2, 4.0)
+    wider_curve: tuple[float, float] = (1.2, 2.0)
+    taper_reserve: float = 1.8
+    steepest_percent: float = 1.5
+    joints: tuple[float, float] = (0.67, 1.5)
+
+
+CONFIG = WorldConfig()
+
+
+@dataclass(frozen=True)
 class World:
     """The true `scene`, its `crew`, the `conditions` and `faults` of each ring, and the `project` file."""
 
@@ -56,18 +81,24 @@ class World:
 def _elements(rng: np.random.Generator, length: float, radius: float) -> list[dict[str, float]]:
     """A straight, a curve, a straight and a wider curve the other way, with spirals and two vertical curves."""
     first = float(rng.choice([-1, 1]) * radius)
-    second = round(-first * rng.uniform(1.2, 2.0))
-    radii = [0, 0, first, first, 0, 0, second, second, 0, 0]
+    second = round(-first * rng.uniform(*CONFIG.wider_curve))
+    radii = [0, 0, first, first, 0, 0, second, second, 0, 0]  # at the ends of the nine elements; 0 is straight
     shares = np.array([3, 1, 2.5, 1, 3, 1, 2.5, 1, 3]) * rng.uniform(0.8, 1.2, 9)
     lengths = np.maximum(np.round(shares / shares.sum() * length), [30, 30, 30, 30, 100, 30, 30, 30, 100])
-    bends = np.clip(100 * lengths[[4, 8]] / (3 * radius), 0.0, 1.5) * rng.uniform(-1, 1, 2)  # %
-    slopes = np.round(np.cumsum([rng.uniform(-1.5, 1.5), *bends]), 2)[[0, 0, 0, 0, 0, 1, 1, 1, 1, 2]].tolist()
+
+    # The gradient [%] changes along the straight after each curve, on at least three times the curve's radius.
+    steepest = CONFIG.steepest_percent
+    bends = np.clip(100 * lengths[[4, 8]] / (3 * radius), 0.0, steepest) * rng.uniform(-1, 1, 2)
+    gradients = np.round(np.cumsum([rng.uniform(-steepest, steepest), *bends]), 2)
+    slopes = np.repeat(gradients, [5, 4, 1]).tolist()
     names = ("length_m", "radius_m", "end_radius_m", "gradient_percent", "end_gradient_percent")
     rows = zip(lengths.tolist(), radii, radii[1:], slopes, slopes[1:], strict=False)
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _layered(rng: np.random.Generator, scene: engine.Scene, hard_share: np.ndarray, hardness: float) -> engine.Scene:
+def _layered(
+    rng: np.random.Generator, scene: engine.Scene, hard_share: Float[np.ndarray, " rings"], hardness: float
+) -> engine.Scene:
     """Fill over the scene's soil, and a layer that is `hardness` times as hard to cut rising through the face."""
     main = jax.device_get(scene.ground.soil)
     soil = engine.Soil(
@@ -82,6 +113,7 @@ def _layered(rng: np.random.Generator, scene: engine.Scene, hard_share: np.ndarr
     radius = float(scene.machine.diameter) / 2
     axis = np.asarray(scene.ground.axis_depth)[0] * (1 + 0.04 * wander(rng, rings, 400))
     fill = axis - radius * (1.3 + 0.5 * wander(rng, rings, 100))
+    # The hard layer's top lies where that share of the face is under it, and otherwise just below the shield.
     levels = np.linspace(-radius, radius, 41)
     shares = np.asarray(physics.face_below(levels, radius)[0]) / (np.pi * radius**2)
     hard = axis - np.where(hard_share > 0, np.interp(hard_share, shares, levels), -1.15 * radius)
@@ -107,13 +139,13 @@ class _Steering(NamedTuple):
 
 def _steering(scene: engine.Scene) -> _Steering:
     response = jax.device_get(engine.step_response(scene))
-    turn = np.diff(response.to_tilt[-7:, 0], 2).mean()
+    turn = np.diff(response.to_tilt[-7:, 0], 2).mean()  # the growth of the head's step in a ring, once it is steady
     mean_pressure = float(engine.trim(scene, jnp.zeros(()))[1]) / float(np.sum(scene.machine.jack_area))
-    tilts_at_hand = _MOST_TILT * mean_pressure / engine.TILT
+    tilts_at_hand = CONFIG.most_tilt * mean_pressure / engine.TILT
     return _Steering(
         response=response,
         stiffness=float(response.moment / turn),
-        agility=min(float(response.to_tilt[4, 0]) * tilts_at_hand / _AGILE_MOVE, 1.0),
+        agility=min(float(response.to_tilt[4, 0]) * tilts_at_hand / CONFIG.agile_move, 1.0),
         tightest=float(scene.lining.width) ** 2 / float(turn * tilts_at_hand),
     )
 
@@ -135,14 +167,18 @@ def _nominal(rng: np.random.Generator, machine: str, articulated: bool) -> engin
 def draw_world(
     seed: int, machine: str, rings: int, *, radius: float | None = None, faults: bool = True, articulated: bool = False
 ) -> World:
-    """The same arguments give the same world.
+    """Draw a site. The same arguments give the same one.
 
     Args:
+        seed, machine, rings: As in `ShieldDrive`.
         radius: Of the tighter curve [m]. By default it suits the machine. For one that a rigid machine could not
             hold, ground and shoes are made softer until it can, and the rings get more taper. Under about 40
             diameters the crew strays all the same.
         faults: Whether there are wear, cake and a change of ground.
         articulated: Whether the machine has a joint and a copy cutter.
+
+    Raises:
+        InputError: The machine is unknown, or the seed, the rings or the radius is out of range.
     """
     if not 1 <= rings <= MAX_RINGS or seed < 0:
         raise InputError(
@@ -153,27 +189,30 @@ def draw_world(
     if radius is not None and not MIN_RADIUS <= radius < np.inf:
         raise InputError(f"The radius is {radius:g} m. Give one of {MIN_RADIUS:g} m or more.")
     surprises = {name: between(rng, *bounds) for name, bounds in _SURPRISES.items()}
+
+    # Suit the curve to the machine, or the machine and its rings to a curve that is given.
     tightest = _steering(_scaled(nominal, surprises)).tightest
-    radius = radius or max(round(tightest * between(rng, 1.2, 4.0), -1), MIN_RADIUS)
+    radius = radius or max(round(tightest * between(rng, *CONFIG.radius_reserve), -1), MIN_RADIUS)
     softening = min(radius / tightest, 1.0)
     nominal = _scaled(nominal, {"modulus": softening})
     surprises["shoe_stiffness"] *= softening
     rings_radius = physics.smallest_radius(nominal.lining.width, nominal.lining.outer_diameter, nominal.lining.taper)
-    taper = nominal.lining.taper * np.clip(_TAPER_RESERVE * float(rings_radius) / radius, 1.0, 2.0)
+    taper = nominal.lining.taper * np.clip(CONFIG.taper_reserve * float(rings_radius) / radius, 1.0, 2.0)
     nominal = replace(nominal, lining=replace(nominal.lining, taper=np.round(taper, 3)))
     plain = _scaled(nominal, surprises)
     steering = _steering(plain)
 
-    usual = jax.tree.map(lambda values: values[0], jax.device_get(_sections(plain.machine, plain.ground, jnp.zeros(1))))
-    found = draw_faults(rng, plain, usual, rings, faults)
+    first_section = jax.device_get(_sections(plain.machine, plain.ground, jnp.zeros(1)))
+    usual = jax.tree.map(lambda values: values[0], first_section)
+    events = draw_faults(rng, plain, usual, rings, faults)
     width = float(nominal.lining.width)
     elements = _elements(rng, rings * width, radius)
     axis = site.axis_of(site.read_project({"alignment": {"elements": elements}}))
     assert axis is not None
-    drawn = _layered(rng, nominal, found.hard_share, found.hardness)
+    drawn = _layered(rng, nominal, events.hard_share, events.hardness)
     drawn = replace(drawn, alignment=engine.Alignment(axis.chainage, axis.curvature, axis.gradient))
     scene = _scaled(drawn, surprises)
-    joints = {name: getattr(scene.lining, name) * between(rng, 0.67, 1.5) for name in ("centring", "yielding")}
+    joints = {name: getattr(scene.lining, name) * between(rng, *CONFIG.joints) for name in ("centring", "yielding")}
     scene = replace(scene, lining=replace(scene.lining, **joints))
 
     middles = scene.ground.chainage
@@ -183,9 +222,9 @@ def draw_world(
     )
     sections, curvature = jax.tree.map(lambda values: np.asarray(values)[:rings], along)
     conditions = draw_conditions(
-        rng, jax.device_get(scene.machine), sections, curvature, steering.response, found, steering.agility
+        rng, jax.device_get(scene.machine), sections, curvature, steering.response, events, steering.agility
     )
     crew = jax.tree.map(np.asarray, draw_crew(rng, scene, steering.stiffness, steering.agility, articulated))
     project = {"name": say("Simulated {machine} drive, seed {seed}", machine=machine, seed=seed), "simulated": True}
     project |= project_of(rng, drawn, rings) | {"alignment": {"elements": elements}}
-    return World(scene, crew, conditions, found, project)
+    return World(scene, crew, conditions, events, project)
