@@ -9,7 +9,13 @@ from tbmjax.errors import InputError
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:
-    """Every file is written in full beside its place before any takes it."""
+    """Write some `files`, given as their contents by their paths in one folder.
+
+    Every file is written in full beside its place before any takes it.
+
+    Raises:
+        InputError: The folder cannot be written.
+    """
     try:
         folder = next(iter(files)).parent
         folder.mkdir(parents=True, exist_ok=True)

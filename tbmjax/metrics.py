@@ -9,12 +9,18 @@ BASELINE = "last_value"  # the model that every score stands beside
 
 
 def scores(measured: Any, predicted: Any) -> dict[str, float | None]:
-    """MAE, RMSE, R², VAF = 1 − var(error)/var(measured), and a20, the share within 20% of the measurement.
+    """How near a forecast came.
 
-    R² and VAF are None where the measurements do not vary.
+    Args:
+        measured, predicted: Arrays of one shape, in one unit.
+
+    Returns:
+        "mae" and "rmse" in that unit; "r2", and "vaf" = 1 − var(error)/var(measured), which are None where the
+        measurements do not vary; and "a20", the share of the forecasts within 20% of the measurement.
     """
-    measured, predicted = np.asarray(measured, float), np.asarray(predicted, float)
-    error, variance = measured - predicted, np.var(measured)
+    measured = np.asarray(measured, float)
+    error = measured - np.asarray(predicted, float)
+    variance = np.var(measured)
     return {
         "mae": float(np.mean(np.abs(error))),
         "rmse": float(np.sqrt(np.mean(error**2))),
@@ -26,9 +32,8 @@ def scores(measured: Any, predicted: Any) -> dict[str, float | None]:
 
 def scores_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
     """The `scores`, the coverage and the rows for each model, horizon and target of an evaluation's predictions."""
-    rows = {
-        key: scores(part.measured, part.predicted)
-        | {"coverage": part.measured.between(part.lower, part.upper).mean(), "rows": len(part)}
-        for key, part in predictions.groupby(["model", "horizon", "target"], sort=False)
-    }
+    rows = {}
+    for key, part in predictions.groupby(["model", "horizon", "target"], sort=False):
+        coverage = part.measured.between(part.lower, part.upper).mean()
+        rows[key] = scores(part.measured, part.predicted) | {"coverage": coverage, "rows": len(part)}
     return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "horizon", "target"])

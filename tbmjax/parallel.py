@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,14 +11,17 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Int, Shaped
 
 from tbmjax import tracing
 from tbmjax.errors import InputError, SolveError
 from tbmjax.files import write_files
 
 _HOST_MEMORY = 2**28  # bytes a chunk may take on a CPU, where more only spills the caches
-_MAX_CHUNK = 4096
+_MAX_CHUNK = 4096  # cases
+_WORKING_MEMORY = 8  # what a case is taken to need while it runs, over the size of its result
 
 
 def connect(
@@ -57,16 +61,17 @@ def _mesh() -> Mesh:
 
 
 def shard(tree: Any) -> Any:
-    """Spread each array's first axis over this process's devices, where it divides evenly."""
+    """Spread the first axis of each array in a `tree` over this process's devices, if all divide evenly."""
     devices = _mesh().size
-    if devices == 1 or any(
-        isinstance(leaf, jax.core.Tracer) or np.shape(leaf)[0] % devices for leaf in jax.tree.leaves(tree)
-    ):
+    if devices == 1:
         return tree
+    for leaf in jax.tree.leaves(tree):
+        if isinstance(leaf, jax.core.Tracer) or np.shape(leaf)[0] % devices:
+            return tree
     return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec("cases")))
 
 
-def spread(array: jax.Array) -> jax.Array:
+def spread(array: Shaped[Array, "cases ..."]) -> Shaped[Array, "cases ..."]:
     """`shard` for an array inside a compiled program."""
     if _mesh().size == 1 or len(array) % _mesh().size:
         return array
@@ -74,37 +79,40 @@ def spread(array: jax.Array) -> jax.Array:
 
 
 def chunk_size(cases: int, bytes_each: float) -> int:
-    """Equal chunks, a multiple of the devices, that take at most a quarter of an accelerator's memory."""
-    stats, devices = jax.local_devices()[0].memory_stats() or {}, _mesh().size
-    fitting = int(
-        np.clip(stats.get("bytes_limit", 4 * _HOST_MEMORY) / 4 * devices // max(bytes_each, 1), 1, _MAX_CHUNK)
-    )
-    chunks = -(-cases // (fitting * jax.process_count())) * jax.process_count()
-    return -(-cases // (chunks * devices)) * devices
+    """How many of some `cases` to run at once, if each needs `bytes_each`.
+
+    The chunks are equal, a multiple of the devices, and take at most a quarter of an accelerator's memory.
+    """
+    devices = _mesh().size
+    processes = jax.process_count()
+    stats = jax.local_devices()[0].memory_stats() or {}
+    room = stats["bytes_limit"] / 4 if "bytes_limit" in stats else _HOST_MEMORY
+    fitting = int(np.clip(room * devices // max(bytes_each, 1), 1, _MAX_CHUNK))
+    chunks = math.ceil(cases / (fitting * processes)) * processes
+    return math.ceil(cases / (chunks * devices)) * devices
 
 
 def fingerprint(*trees: Any) -> str:
+    """A short digest of all leaves of some `trees`, to tell one run's checkpoints from another's."""
     digest = hashlib.sha256()
     for leaf in jax.tree.leaves(trees):
-        leaf = (
-            jax.random.key_data(leaf)
-            if hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-            else leaf
-        )
+        if hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            leaf = jax.random.key_data(leaf)
         digest.update(np.asarray(leaf).tobytes() if hasattr(leaf, "shape") else repr(leaf).encode())
     return digest.hexdigest()[:16]
 
 
-def _packed(leaves: list[np.ndarray]) -> bytes:
-    np.savez(buffer := io.BytesIO(), *leaves)
+def _packed(leaves: list[Shaped[np.ndarray, "..."]]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, *leaves)
     return buffer.getvalue()
 
 
-def _unpacked(content: bytes) -> list[np.ndarray]:
+def _unpacked(content: bytes) -> list[Shaped[np.ndarray, "..."]]:
     return list(np.load(io.BytesIO(content)).values())
 
 
-def _gathered(own: np.ndarray) -> np.ndarray:
+def _gathered(own: Shaped[np.ndarray, "*shape"]) -> Shaped[np.ndarray, " processes *shape"]:
     """Every process's array, stacked in the order of the processes. All give the same shape."""
     # One device speaks for each process: JAX's `process_allgather` needs as many devices in one as in another.
     speakers = [jax.local_devices(process_index=index)[0] for index in range(jax.process_count())]
@@ -139,19 +147,31 @@ def _agreed_size(cases: int, size: int) -> int:
 
 
 def run_chunks(
-    chunk_fn: Callable[[np.ndarray], list],
+    chunk_fn: Callable[[Int[np.ndarray, " size"]], list],
     cases: int,
     size: int,
     *,
     checkpoint: str | Path | None = None,
     label: str = "",
     progress: Callable[[str, int, int], None] | None = None,
-) -> list[np.ndarray]:
-    """Call `chunk_fn(case numbers)`, always with `size` of them, and join the arrays that it gives along their first
-    axis.
+) -> list[Shaped[np.ndarray, "cases ..."]]:
+    """Run many cases a chunk at a time, shared out among the processes.
 
-    Each finished chunk is kept in the folder `checkpoint` under the run's `label`, and is not computed again. Where
-    several processes ask for different sizes, all use the smallest.
+    Args:
+        chunk_fn: From the numbers of some cases to a list of arrays with a row for each. The last chunk is filled up
+            with the last case.
+        cases: How many there are.
+        size: Of a chunk. Where processes ask for different sizes, all use the smallest.
+        checkpoint: A folder in which each finished chunk is kept, so that it is not computed again.
+        label: Names this run's files there.
+        progress: Called with a label, what is done and how much there is.
+
+    Returns:
+        Each of those arrays for all cases, in every process.
+
+    Raises:
+        InputError: There is no case, or the processes have different numbers of them.
+        SolveError: Another process has died.
     """
     if cases < 1 or size < 1:
         raise InputError(f"There are {cases} cases in chunks of {size}; both must be at least 1.")
@@ -170,10 +190,8 @@ def run_chunks(
             if path and path.is_file():
                 content = path.read_bytes()
             else:
-                found = [
-                    np.asarray(leaf)[: cases - start]
-                    for leaf in chunk_fn(np.minimum(np.arange(start, start + size), cases - 1))
-                ]
+                numbers = np.minimum(np.arange(start, start + size), cases - 1)
+                found = [np.asarray(leaf)[: cases - start] for leaf in chunk_fn(numbers)]
                 if not path and processes == 1:
                     done.append(found)
                     continue
@@ -193,8 +211,20 @@ def _mapped(fn: Callable, digest: str) -> Any:
 
 
 def map_cases(fn: Callable, cases: Any, shared: Any = None, *, chunk: int | None = None, **options: Any) -> Any:
-    """`fn(case, shared)` for each row of the arrays in `cases`, such as a rollout for each set of controls or a search
-    for each key. `options` are `checkpoint` and `progress`, as in `run_chunks`. The result is on the host.
+    """Map a function over many cases, such as a rollout for each set of controls or a search for each key.
+
+    Args:
+        fn: A JAX function `(case, shared)`.
+        cases: A tree of arrays with one row a case.
+        shared: What all cases have in common.
+        chunk: How many run at once; by default as many as fit the memory.
+        options: `checkpoint` and `progress`, as in `run_chunks`.
+
+    Returns:
+        What `fn` gives, with a first axis for the cases, as NumPy arrays.
+
+    Raises:
+        InputError: The arrays of `cases` differ in length.
     """
     lengths = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(cases)}
     if len(lengths) != 1 or () in lengths:
@@ -202,13 +232,12 @@ def map_cases(fn: Callable, cases: Any, shared: Any = None, *, chunk: int | None
     (count,) = lengths.pop()
     mapped_fn = _mapped(fn, tracing.digest(jax.vmap(fn, (0, None)), cases, shared))
     shapes = mapped_fn.eval_shape(cases, shared)
-    each = 8 * sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes)) / max(count, 1)
+    result_bytes = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
+    size = chunk or chunk_size(count, _WORKING_MEMORY * result_bytes / max(count, 1))
 
-    def chunk_fn(rows: np.ndarray) -> list:
+    def chunk_fn(rows: Int[np.ndarray, " size"]) -> list:
         return jax.tree.leaves(mapped_fn(shard(jax.tree.map(lambda leaf: leaf[rows], cases)), shared))
 
     label = fingerprint(cases, shared, mapped_fn.lower(cases, shared).as_text()) if options.get("checkpoint") else ""
-    return jax.tree.unflatten(
-        jax.tree.structure(shapes),
-        run_chunks(chunk_fn, count, chunk or chunk_size(count, each), label=label, **options),
-    )
+    leaves = run_chunks(chunk_fn, count, size, label=label, **options)
+    return jax.tree.unflatten(jax.tree.structure(shapes), leaves)

@@ -225,6 +225,7 @@ class Evaluation(Result):
 
     @cached_property
     def scores_by_target(self) -> pd.DataFrame:
+        """One row of `metrics.scores` for each model, horizon and target."""
         return scores_by_target(self.predictions)
 
     @property
@@ -247,7 +248,11 @@ class Evaluation(Result):
         return say("{counts} {unit} ahead", counts=", ".join(f"{one:g}" for one in horizons), unit=self.horizon_unit)
 
     def answered(self, scores: pd.DataFrame | None = None) -> Self:
-        """With the first model's error at the shortest horizon as the answer, and a warning wherever it loses."""
+        """With the first model's error at the shortest horizon as the answer, and a warning wherever it loses.
+
+        Args:
+            scores: Those to answer by, if not this evaluation's own.
+        """
         mae = (self.scores if scores is None else scores).mae
         model, horizon = mae.index[0]
         figures = {"error": mae[model, horizon], "baseline": mae[BASELINE, horizon], "unit": self.unit}

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from jaxtyping import Float
 from pydantic import Field
 
 from tbmjax import learn, site
@@ -18,9 +19,13 @@ from tbmjax.text import say
 
 Count = Annotated[int, Field(gt=0)]
 _TRAINING_SHARE = 0.8
+_FEWEST_RINGS = 30
+_CLIP = 6.0  # standard deviations, beyond which an input is a spike
 
 
 class Grid(Section):
+    """`[grid]`: a network is trained for every combination of these, on each log."""
+
     seed: Count | list[Annotated[int, Field(ge=0)]] = 1
     learning_rate: list[Positive] = [3e-3]
     weight_decay: list[NonNegative] = [0.1]
@@ -40,7 +45,9 @@ class SweepSpec(Section):
     grid: Grid = Grid()
 
 
-def _cases(job: str, log: site.Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _cases(
+    job: str, log: site.Log
+) -> tuple[Float[np.ndarray, "rings inputs"], Float[np.ndarray, "rings targets"], Float[np.ndarray, "rings targets"]]:
     """The twin's inputs, the next ring's changes [mm], and those by the engine's prior alone."""
     walk = Walk([Rings.of(log, signals_of(log, job))], {1: np.arange(len(log)) - 1}, 1, given_settings=False)
     rings = walk.rings
@@ -62,21 +69,35 @@ def _departure_from_law(model: Any, batch: dict) -> Any:
 def run_sweep(
     path: str | Path, *, checkpoint: str | Path | None = None, progress: learn.ProgressFn | None = None
 ) -> Sweep:
-    """Each network trains on the first 80% of its drive and is scored on the rest, by MAE [mm] one ring ahead."""
+    """Train the networks of a sweep file, each on the first 80% of its drive, and score them on the rest.
+
+    Args:
+        path: The TOML file, with the keys of `SweepSpec`.
+        checkpoint: A folder from which a run that was stopped resumes.
+        progress: Called with a label, what is done and how much there is.
+
+    Returns:
+        Each network's MAE [mm] one ring ahead, beside the last value's.
+
+    Raises:
+        InputError: The file or a log cannot be used, or the logs differ in their gauges.
+    """
     path = Path(path)
     spec = validated(SweepSpec, read_toml(path), path.name)
     project = site.read_project(spec.project and path.parent / spec.project)
-    logs = [resample.by_ring(site.read_log(path.parent / name, project), at_least=30) for name in spec.logs]
-    training, validation = [], []
+    logs = [resample.by_ring(site.read_log(path.parent / name, project), at_least=_FEWEST_RINGS) for name in spec.logs]
+    training = []
+    validation = []
     for log in logs:
         x, y, by_law = _cases(spec.job, log)
         split = int(_TRAINING_SHARE * len(x))
-        columns = {"x": learn.Scaler.standard(x[:split])(x).clip(-6, 6), "y": y, "law": by_law}
+        columns = {"x": learn.Scaler.standard(x[:split])(x).clip(-_CLIP, _CLIP), "y": y, "law": by_law}
         training.append({name: column[:split] for name, column in columns.items()})
         validation.append({name: column[split:] for name, column in columns.items()})
     if len(sizes := {(one["x"].shape[1], one["y"].shape[1]) for one in training}) > 1:
         raise InputError(f"{path.name}: the logs differ in their gauges. Sweep logs of one layout together.")
-    (inputs, outputs), seeds = sizes.pop(), spec.grid.seed
+    inputs, outputs = sizes.pop()
+    seeds = spec.grid.seed
     found = learn.sweep(
         lambda seed: learn.MLP([inputs, *spec.hidden, outputs], seed=seed, last_gain=0.0),
         _absolute_error,

@@ -18,7 +18,8 @@ def say(template: str, /, **values: Any) -> str:
         values: What its placeholders stand for.
     """
     message = Message(template.format(**values))
-    message.template, message.values = template, values
+    message.template = template
+    message.values = values
     return message
 
 
@@ -28,7 +29,7 @@ def listed(phrases: list[str]) -> str:
 
 
 def cell_text(value: Any) -> str:
-    """A table's cell: numbers to four figures, and nothing for a missing value."""
+    """A `value` as a table's cell: numbers to four figures, and nothing for a missing value."""
     if isinstance(value, list):
         return ", ".join(map(cell_text, value))
     if value is None or value != value:

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from tbmjax import tracing
 from tbmjax.errors import InputError, refusing_untraceable
@@ -16,8 +17,12 @@ from tbmjax.errors import InputError, refusing_untraceable
 _RESOLUTION = 1e-4  # share of a column's spread that rounding may take
 
 
-def table(values: Any, name: str, columns: int | None = None) -> np.ndarray:
-    """`values` as a finite (rows, columns) array."""
+def table(values: Any, name: str, columns: int | None = None) -> Float[np.ndarray, "rows columns"]:
+    """The `values` as an array, with so many `columns` if that is given.
+
+    Raises:
+        InputError: They have another shape or are not finite. The message calls them `name`.
+    """
     array = np.asarray(values, float)
     if array.ndim != 2 or not array.size or columns not in {None, array.shape[1]}:
         raise InputError(f"{name} has the shape {array.shape}; it must be (rows, {columns or 'columns'}).")
@@ -27,7 +32,7 @@ def table(values: Any, name: str, columns: int | None = None) -> np.ndarray:
     return array
 
 
-def precision_for(values: np.ndarray) -> Any:
+def precision_for(values: Float[np.ndarray, "rows columns"]) -> Any:
     """A context that turns float64 on if float32 would blur the differences within a column of `values`."""
     spread = np.std(values, 0)
     rounding = np.finfo(np.float32).eps * np.abs(values).max(0)
@@ -42,13 +47,17 @@ class Model(eqx.Module):
     takes_rows: bool = eqx.field(static=True)
     digest: str = eqx.field(static=True, default="")
 
-    def __call__(self, rows: Array) -> Array:
+    def __call__(self, rows: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
         predicted = self.predict_fn(rows) if self.takes_rows else jax.vmap(self.predict_fn)(rows)
         return jnp.asarray(predicted, rows.dtype).reshape(len(rows), -1)
 
 
 def as_model(predict_fn: Callable, inputs: int) -> Model:
-    """Find out from its output's shape whether `predict_fn` takes one row or many."""
+    """Find out from its output's shape whether `predict_fn` takes one row of so many `inputs`, or many rows.
+
+    Raises:
+        InputError: JAX cannot trace it.
+    """
 
     def output_shape(*shape: int) -> tuple[int, ...] | None:
         try:
@@ -67,8 +76,12 @@ def as_model(predict_fn: Callable, inputs: int) -> Model:
     return Model(predict_fn, takes_rows, digest)
 
 
-def squeeze_outputs(values: Any) -> np.ndarray:
-    """Drop the last axis where the model has a single output."""
+def squeeze_outputs(values: Any) -> Float[np.ndarray, "..."]:
+    """Drop the last axis of the `values` where the model has a single output.
+
+    Raises:
+        InputError: One is not finite.
+    """
     values = np.asarray(values)
     if not np.isfinite(values).all():
         raise InputError("The model gave NaN or infinity on a mix of these rows. Keep it finite on any such mix.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
+from jaxtyping import Float, PRNGKeyArray
 
 from tbmjax.errors import InputError
 from tbmjax.explain._inputs import table
@@ -14,12 +14,12 @@ from tbmjax.learn import refuse_shuffled
 MAX_MANTEL_ROWS = 5000
 
 
-def _columns(values: Any, name: str) -> np.ndarray:
+def _columns(values: Any, name: str) -> Float[np.ndarray, "rows columns"]:
     values = np.asarray(values, float)
     return table(values[:, None] if values.ndim == 1 else values, name)
 
 
-def _paired(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+def _paired(x: Any, y: Any) -> tuple[Float[np.ndarray, "rows x_columns"], Float[np.ndarray, "rows y_columns"]]:
     refuse_shuffled({"x": x, "y": y})
     x = _columns(x, "x")
     y = _columns(y, "y")
@@ -28,16 +28,28 @@ def _paired(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     return x, y
 
 
-def grey_relational_grade(x: Any, y: Any, *, distinguishing: float = 0.5) -> np.ndarray:
-    """Deng's grade, from 0 to 1, of each column of `x` (n, d) against `y` (n,), both scaled to their ranges.
+def _scaled_to_range(values: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows columns"]:
+    span = np.ptp(values, 0)
+    return (values - values.min(0)) / np.where(span > 0, span, 1.0)
 
-    It is the mean of (Δmin + ζΔmax)/(Δ + ζΔmax), with Δ = |y − x| and its extremes taken over all columns.
+
+def grey_relational_grade(x: Any, y: Any, *, distinguishing: float = 0.5) -> Float[np.ndarray, " inputs"]:
+    """Deng's grade of each input against a target, from 0 to 1.
+
+    It is the mean of (Δmin + ζΔmax)/(Δ + ζΔmax), with Δ = |y − x| and its extremes taken over all inputs.
+
+    Args:
+        x: (rows, inputs). Each column is scaled to its range.
+        y: (rows,), scaled likewise.
+        distinguishing: ζ, above 0 and at most 1.
+
+    Raises:
+        InputError: The tables do not match or are not finite, or ζ is out of range.
     """
     x, y = _paired(x, y)
     if y.shape[1] != 1 or not 0 < distinguishing <= 1:
         raise InputError("y must be a single column, and distinguishing above 0 and at most 1.")
-    x, y = ((part - part.min(0)) / np.where(np.ptp(part, 0) > 0, np.ptp(part, 0), 1.0) for part in (x, y))
-    apart = np.abs(x - y)
+    apart = np.abs(_scaled_to_range(x) - _scaled_to_range(y))
     slack = distinguishing * (apart.max() or 1.0)
     return np.mean((apart.min() + slack) / (apart + slack), 0)
 
@@ -50,11 +62,19 @@ class Mantel:
     p: float
 
 
-def mantel_test(x: Any, y: Any, *, key: Array, permutations: int = 999, distances: bool = False) -> Mantel:
-    """Mantel's test between the Euclidean distances of the rows of `x` and of `y`, for up to 5,000 rows.
+def mantel_test(x: Any, y: Any, *, key: PRNGKeyArray, permutations: int = 999, distances: bool = False) -> Mantel:
+    """Mantel's test of whether rows that are alike in `x` are alike in `y`, by Euclidean distance.
 
-    With `distances`, both are square matrices of distances already. The p-value assumes that rows are exchangeable,
-    so it is too small for a series whose neighbouring rows are alike.
+    The p-value assumes that rows are exchangeable, so it is too small for a series whose neighbouring rows are alike.
+
+    Args:
+        x, y: Columns or tables with the same 3 to 5,000 rows.
+        key: A JAX random key.
+        permutations: How often the rows are shuffled. The least p is one over one more.
+        distances: Whether `x` and `y` are square matrices of distances already.
+
+    Raises:
+        InputError: The tables do not match, are not finite, or have too few rows or too many.
     """
     from scipy.spatial.distance import cdist
 
@@ -65,7 +85,7 @@ def mantel_test(x: Any, y: Any, *, key: Array, permutations: int = 999, distance
     if distances and not all(part.shape == (rows, rows) and np.allclose(part, part.T) for part in (x, y)):
         raise InputError("With distances=True, x and y must be square and symmetric.")
 
-    def standardised(part: np.ndarray) -> np.ndarray:
+    def standardised(part: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows rows"]:
         matrix = part if distances else cdist(part, part)
         off_diagonal = ~np.eye(rows, dtype=bool)
         centred = np.where(off_diagonal, matrix - matrix[off_diagonal].mean(), 0.0)

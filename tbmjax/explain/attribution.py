@@ -10,15 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float
+from jaxtyping import Float, PRNGKeyArray
 
 from tbmjax.explain import sampling
 from tbmjax.explain._inputs import Model, as_model, precision_for, squeeze_outputs, table
 from tbmjax.learn import in_order
 
 EXACT_INPUTS = 10
-_TRIAL_ROWS = 2  # on which permutations are tried against gradients
-_TRIAL_PAIRS = 12  # of permutations in that trial; enough to know their variance within a fifth
 
 
 @dataclass(frozen=True)
@@ -37,35 +35,43 @@ class Shapley:
 
 
 @eqx.filter_jit
-def _base(model: Model, background: Array) -> Array:
+def _base(model: Model, background: Float[Array, "background inputs"]) -> Float[Array, " outputs"]:
     return jnp.mean(model(background), 0)
 
 
 @eqx.filter_jit
-def _exact(model: Model, x: Array, background: Array, base: Array) -> Float[Array, "rows inputs outputs"]:
+def _exact(
+    model: Model,
+    x: Float[Array, "rows inputs"],
+    background: Float[Array, "background inputs"],
+    base: Float[Array, " outputs"],
+) -> Float[Array, "rows inputs outputs"]:
     """The weighted sum over all coalitions."""
     inputs = x.shape[1]
     masks = (np.arange(2**inputs)[:, None] >> np.arange(inputs)) & 1 > 0
+    # Shapley's weight of a coalition of each size that an input joins.
     share = np.array([1 / (inputs * comb(inputs - 1, size)) for size in range(inputs)] + [0.0])
     sizes = masks.sum(1, keepdims=True)
     weights = np.where(masks, share[sizes - 1], -share[sizes]).T
 
-    def explain(row: Array) -> Array:
+    def explain(row: Float[Array, " inputs"]) -> Float[Array, "inputs outputs"]:
         worth = lax.map(lambda other: model(jnp.where(masks, row[None], other[None])), background, batch_size=4)
         return jnp.matmul(weights, jnp.mean(worth, 0) - base[None], precision="highest")
 
     return lax.map(explain, x)
 
 
-def _sampled(model: Model, x: Any, background: Any, key: Array, calls: int, gradients: bool) -> sampling.Estimate:
+def _sampled(
+    model: Model, x: Any, background: Any, key: PRNGKeyArray, calls: int, gradients: bool
+) -> sampling.Estimate:
     """By gradients, unless a trial on a few rows shows that permutations are more precise."""
     rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
     sizes = (x.shape[1], len(background))
     permutations = sampling.Permutations.draw(rng, *sizes, calls)
     if gradients:
         estimate, variance = sampling.by_gradients(model, x, background, sampling.Design.draw(rng, *sizes, calls))
-        rows = np.unique(np.linspace(0, len(x) - 1, _TRIAL_ROWS, dtype=int))
-        trial = sampling.Permutations.draw(rng, *sizes, _TRIAL_PAIRS * 2 * (x.shape[1] + 1))
+        rows = np.unique(np.linspace(0, len(x) - 1, sampling.CONFIG.trial_rows, dtype=int))
+        trial = sampling.Permutations.draw(rng, *sizes, sampling.CONFIG.trial_pairs * 2 * (x.shape[1] + 1))
         _, trial_variance = sampling.by_permutations(model, x[rows], background, trial)
         expected = np.asarray(trial_variance).mean() * len(trial.rows) / len(permutations.rows)
         if np.asarray(variance)[rows].mean() <= expected:
@@ -74,7 +80,7 @@ def _sampled(model: Model, x: Any, background: Any, key: Array, calls: int, grad
 
 
 def shapley(
-    predict_fn: Callable, x: Any, background: Any, *, key: Array, evaluations: int = 2000, gradients: bool = True
+    predict_fn: Callable, x: Any, background: Any, *, key: PRNGKeyArray, evaluations: int = 2000, gradients: bool = True
 ) -> Shapley:
     """Shapley values of the rows `x` against `background`, with their standard errors.
 
@@ -89,6 +95,8 @@ def shapley(
             an input. Up to 10 inputs the values are exact instead, at 2ᵈ calls for each background row.
         gradients: Use them where they help. Pass False if JAX cannot differentiate the function.
 
+    Returns:
+        Each input's share of each row's prediction, in the prediction's unit.
     Raises:
         InputError: The tables do not match or are not finite, or the function cannot be traced or gives NaN.
     """
@@ -107,6 +115,8 @@ def shapley(
     return Shapley(squeeze_outputs(values), squeeze_outputs(error), squeeze_outputs(base))
 
 
-def shapley_values(predict_fn: Callable, x: Any, background: Any, *, key: Array, **options: Any) -> np.ndarray:
-    """The `values` of `shapley` alone, which has the arguments."""
+def shapley_values(
+    predict_fn: Callable, x: Any, background: Any, *, key: PRNGKeyArray, **options: Any
+) -> Float[np.ndarray, "rows inputs *outputs"]:
+    """The `values` of `shapley(predict_fn, x, background, key=key, **options)` alone."""
     return shapley(predict_fn, x, background, key=key, **options).values

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array, lax
+from jaxtyping import Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.explain._inputs import Model, as_model, precision_for, squeeze_outputs, table
@@ -18,12 +19,17 @@ from tbmjax.explain._inputs import Model, as_model, precision_for, squeeze_outpu
 class Dependence:
     """One grid for each held input, and `values` with an axis for each grid, then one for several outputs."""
 
-    grids: tuple[np.ndarray, ...]
-    values: np.ndarray
+    grids: tuple[Float[np.ndarray, " points"], ...]
+    values: Float[np.ndarray, "..."]
 
 
 @eqx.filter_jit
-def _averages(model: Model, x: Array, columns: np.ndarray, points: np.ndarray) -> Array:
+def _averages(
+    model: Model,
+    x: Float[Array, "rows inputs"],
+    columns: Int[np.ndarray, " held"],
+    points: Float[np.ndarray, "points held"],
+) -> Float[Array, "points outputs"]:
     return lax.map(lambda point: jnp.mean(model(x.at[:, columns].set(point[None])), 0), points)
 
 
@@ -54,9 +60,8 @@ def partial_dependence(
     if not 1 <= len(set(columns)) == len(columns) <= 2 or not set(columns) <= set(range(x.shape[1])):
         raise InputError(f"inputs is {inputs}; give one or two different columns from 0 to {x.shape[1] - 1}.")
     if grids is None:
-        grids = [
-            np.linspace(np.percentile(x[:, column], 5), np.percentile(x[:, column], 95), points) for column in columns
-        ]
+        lows, highs = np.percentile(x[:, columns], [5, 95], axis=0)
+        grids = [np.linspace(low, high, points) for low, high in zip(lows, highs, strict=True)]
     axes = tuple(np.asarray(grid, float) for grid in grids)
     if [axis.ndim for axis in axes] != [1] * len(columns):
         raise InputError(f"grids must be a list of {len(columns)}, with a list of values for each input.")

@@ -8,6 +8,7 @@ Permutations suit any function, and are best where few inputs interact. The othe
 3. The regression's correction is shrunk by the share of it that is noise (empirical Bayes).
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import equinox as eqx
@@ -19,12 +20,32 @@ from jaxtyping import Bool, Float, Int
 
 from tbmjax.explain._inputs import Model
 
-_MIX_PAIRS = 5  # times the root of the calls: a small budget goes to gradients, and a large one to removing their bias
-_PARTIAL_SHARE = 0.2  # of inputs that lie part-way in a mix, which lets gradients see kinks between the two rows
-_OUTLIER = 4.0  # standard errors beyond which a correction stands, even where the gradients saw no effect
+
+@dataclass(frozen=True)
+class SamplingConfig:
+    """How the model's calls are spent.
+
+    Attributes:
+        mix_pairs: Times the root of the calls: a small budget goes to gradients, and a large one to removing their
+            bias.
+        partial_share: Of the inputs that lie part-way in a mix, which lets gradients see kinks between the two rows.
+        outlier: Standard errors beyond which a correction stands, even where the gradients saw no effect.
+        trial_rows: On which permutations are tried against gradients.
+        trial_pairs: Of permutations in that trial: enough to know their variance within a fifth.
+    """
+
+    mix_pairs: int = 5
+    partial_share: float = 0.2
+    outlier: float = 4.0
+    trial_rows: int = 2
+    trial_pairs: int = 12
+
+
+CONFIG = SamplingConfig()
 _TINY = 1e-30
 
-Estimate = tuple[Float[Array, "rows inputs outputs"], Float[Array, "rows inputs outputs"]]
+Effects = Float[Array, "rows inputs outputs"]
+Estimate = tuple[Effects, Effects]  # the values and their variances
 
 
 class Permutations(NamedTuple):
@@ -35,6 +56,7 @@ class Permutations(NamedTuple):
 
     @classmethod
     def draw(cls, rng: np.random.Generator, inputs: int, background: int, calls: int) -> "Permutations":
+        """As many as `calls` of the model allow, for so many `inputs` and `background` rows."""
         pairs = max(calls // (2 * (inputs + 1)), 2)
         if pairs > background:
             pairs -= pairs % background  # each background row equally often
@@ -59,12 +81,15 @@ class Design(NamedTuple):
 
     @classmethod
     def draw(cls, rng: np.random.Generator, inputs: int, background: int, calls: int) -> "Design":
-        mix_pairs = max(min(int(_MIX_PAIRS * calls**0.5), calls // 4), 2)
+        """As many as `calls` of the model allow, for so many `inputs` and `background` rows."""
+        mix_pairs = max(min(int(CONFIG.mix_pairs * calls**0.5), calls // 4), 2)
         rows = rng.permutation(background)[: 2 * mix_pairs]
         each = max(mix_pairs // len(rows), 1)
         shares = (np.arange(each) + rng.random((len(rows), each))) / each / 2
         shape = (len(rows), each, inputs)
-        mixes = np.where(rng.random(shape) < _PARTIAL_SHARE, rng.random(shape), rng.random(shape) < shares[..., None])
+        mixes = np.where(
+            rng.random(shape) < CONFIG.partial_share, rng.random(shape), rng.random(shape) < shares[..., None]
+        )
 
         pairs = max(calls // 2 - 2 * each * len(rows), 2 * inputs)
         pairs += -pairs % len(rows)
@@ -81,20 +106,28 @@ def _at(model: Model, points: Float[Array, "*points inputs"]) -> Float[Array, "*
     return model(points.reshape(-1, points.shape[-1])).reshape(*points.shape[:-1], -1)
 
 
-def _summing_to(total: Array, values: Array, doubt: Array) -> Array:
-    """`values` (..., inputs, outputs), with what their sum lacks given to the inputs in proportion to `doubt`."""
+def _summing_to(
+    total: Float[Array, "*rows outputs"],
+    values: Float[Array, "*rows inputs outputs"],
+    doubt: Float[Array, "*rows inputs outputs"],
+) -> Float[Array, "*rows inputs outputs"]:
+    """`values`, with what their sum lacks of the `total` given to the inputs in proportion to `doubt`."""
     doubt = doubt + _TINY
     missing = total[..., None, :] - jnp.sum(values, -2, keepdims=True)
     return values + missing * (doubt / jnp.sum(doubt, -2, keepdims=True))
 
 
 @eqx.filter_jit
-def by_permutations(model: Model, x: Array, background: Array, draws: Permutations) -> Estimate:
-    """Each input's mean effect as it joins the ones before it."""
+def by_permutations(
+    model: Model, x: Float[Array, "rows inputs"], background: Float[Array, "background inputs"], draws: Permutations
+) -> Estimate:
+    """Each input's mean effect on the `model` as it goes from `background` to `x`, in the orders of the `draws`."""
     base = jnp.mean(model(background), 0)
     joined = draws.places[:, :, None] < jnp.arange(x.shape[1] + 1)[None, None, :, None]
 
-    def explain(case: tuple[Array, Array]) -> tuple[Array, Array]:
+    def explain(
+        case: tuple[Float[Array, " inputs"], Float[Array, " outputs"]],
+    ) -> tuple[Float[Array, "inputs outputs"], Float[Array, "inputs outputs"]]:
         row, predicted = case
         worth = _at(model, jnp.where(joined, row[None, None, None], background[draws.rows][:, None, None]))
         effects = jnp.mean(jnp.take_along_axis(jnp.diff(worth, axis=2), draws.places[..., None], 2), 1)
@@ -105,8 +138,10 @@ def by_permutations(model: Model, x: Array, background: Array, draws: Permutatio
     return lax.map(explain, (x, model(x)))
 
 
-def _mean_slopes(model: Model, points: Float[Array, "background mixes inputs"]) -> Array:
-    """(background, inputs, outputs). A gradient that is not finite counts as 0, and the regression makes up for it."""
+def _mean_slopes(
+    model: Model, points: Float[Array, "background mixes inputs"]
+) -> Float[Array, "background inputs outputs"]:
+    """Over the mixes. A gradient that is not finite counts as 0, and the regression makes up for it."""
     predicted, pull_back = jax.vjp(lambda points: _at(model, points), points)
     slopes = []
     for output in range(predicted.shape[-1]):
@@ -115,31 +150,39 @@ def _mean_slopes(model: Model, points: Float[Array, "background mixes inputs"]) 
     return jnp.stack(slopes, -1)
 
 
-def _shrunk(correction: Array, noise: Array, activity: Array) -> tuple[Array, Array, Array]:
+def _shrunk(correction: Effects, noise: Effects, activity: Effects) -> tuple[Effects, Effects, Effects]:
     """The posterior mean and variance of a `correction` whose prior variance goes with each input's `activity`.
 
-    All are (rows, inputs, outputs). Also gives the variance under an even prior, which does not trust the gradients.
+    It also gives the variance under an even prior, which does not trust the gradients.
     """
     level = jnp.mean(noise, 1, keepdims=True)
     signal_to_noise = jnp.mean(jnp.mean(correction**2 - noise, 1, keepdims=True) / (level + _TINY))
     # That ratio is itself uncertain by about this much, so it is never taken to be nothing.
     signal_to_noise = jnp.maximum(signal_to_noise, (2 / noise.size) ** 0.5)
     prior = signal_to_noise * level * (activity / (jnp.mean(activity, 1, keepdims=True) + _TINY))
-    prior = jnp.where(correction**2 > _OUTLIER**2 * noise, jnp.maximum(prior, correction**2), prior)
+    prior = jnp.where(correction**2 > CONFIG.outlier**2 * noise, jnp.maximum(prior, correction**2), prior)
     kept = prior / (prior + noise + _TINY)
     return kept * correction, kept * noise, noise * signal_to_noise / (1 + signal_to_noise)
 
 
 @eqx.filter_jit
-def by_gradients(model: Model, x: Array, background: Array, design: Design) -> tuple[Estimate, Array]:
-    """The three stages above. Also gives variances that do not trust the gradients, to choose an estimator by."""
+def by_gradients(
+    model: Model, x: Float[Array, "rows inputs"], background: Float[Array, "background inputs"], design: Design
+) -> tuple[Estimate, Effects]:
+    """The three stages above, for a `model` on the rows `x` against `background`, with the draws of a `design`.
+
+    Returns:
+        The estimate; and variances that do not trust the gradients, to choose an estimator by.
+    """
     all_predicted = model(background)
     others = background[design.rows]
     unusual = (others - jnp.mean(background, 0, keepdims=True))[..., None]
     mixes = jnp.concatenate([design.mixes, 1 - design.mixes], 1)
     signs = jnp.where(design.coalitions, 0.5, -0.5)
 
-    def explain(case: tuple[Array, Array]) -> tuple[Array, ...]:
+    def explain(
+        case: tuple[Float[Array, " inputs"], Float[Array, " outputs"]],
+    ) -> tuple[Float[Array, "inputs outputs"], ...]:
         row, predicted = case
         apart = row[None] - others
         slopes = _mean_slopes(model, others[:, None] + mixes * apart[:, None])

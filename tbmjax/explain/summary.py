@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax import Array
+from jaxtyping import Float
 
 from tbmjax.errors import InputError
 from tbmjax.explain.association import grey_relational_grade, mantel_test
@@ -16,9 +18,27 @@ from tbmjax.explain.dependence import Dependence, partial_dependence
 from tbmjax.learn import refuse_shuffled
 from tbmjax.text import say
 
-_ROWS = 120  # explained; enough for a ranking and a readable scatter
-_BACKGROUND = 50  # rows that stand in for an absent input
-_CURVES = 4  # leading inputs whose partial dependence is drawn
+
+@dataclass(frozen=True)
+class SummaryConfig:
+    """How much of a table a summary looks at.
+
+    Attributes:
+        rows: That are explained: enough for a ranking and a readable scatter.
+        background: The rows that stand in for an absent input.
+        permutations: Of Mantel's test, whose least p is then 0.005.
+        curves: The leading inputs whose partial dependence is drawn.
+        surface_points: Along each side of the surface of the leading two.
+    """
+
+    rows: int = 120
+    background: int = 50
+    permutations: int = 199
+    curves: int = 4
+    surface_points: int = 12
+
+
+CONFIG = SummaryConfig()
 
 
 @dataclass(frozen=True)
@@ -41,15 +61,26 @@ class Summary:
 
 
 def summarise(predict_fn: Callable, x: pd.DataFrame, measured: Any, *, seed: int = 0) -> Summary:
-    """Explain a one-output `predict_fn` of at least two inputs on a sample of the rows of `x`."""
+    """Explain a function on a sample of a table's rows.
+
+    Args:
+        predict_fn: A JAX function with one output, of one row or of a table of rows.
+        x: The inputs, of which there are two or more.
+        measured: The true output in each row, for the measures of association.
+        seed: It picks the rows and the samples.
+
+    Raises:
+        InputError: As `shapley` and `mantel_test`.
+    """
     refuse_shuffled({"x": x, "measured": measured})
     rng = np.random.default_rng(seed)
     key = jax.random.key(seed)
-    rows, background = (np.sort(rng.permutation(len(x))[:count]) for count in (_ROWS, _BACKGROUND))
+    rows = np.sort(rng.permutation(len(x))[: CONFIG.rows])
+    background = np.sort(rng.permutation(len(x))[: CONFIG.background])
     sample = x.iloc[rows]
     measured = np.asarray(measured)
     found = shapley(predict_fn, sample, x.iloc[background], key=key)
-    tests = [mantel_test(sample[name], measured[rows], key=key, permutations=199) for name in x]
+    tests = [mantel_test(sample[name], measured[rows], key=key, permutations=CONFIG.permutations) for name in x]
     ranking = pd.DataFrame(
         {
             "importance": np.abs(found.values).mean(0),
@@ -60,35 +91,43 @@ def summarise(predict_fn: Callable, x: pd.DataFrame, measured: Any, *, seed: int
         },
         index=x.columns,
     ).sort_values("importance", ascending=False, kind="stable")
-    leading = x.columns.get_indexer(ranking.index[:_CURVES])
+    leading = x.columns.get_indexer(ranking.index[: CONFIG.curves])
     return Summary(
         ranking=ranking,
         inputs=sample,
         shapley=pd.DataFrame(found.values, sample.index, x.columns),
         curves={x.columns[column]: partial_dependence(predict_fn, sample, column) for column in leading},
-        surface=partial_dependence(predict_fn, sample, leading[:2], points=12),
+        surface=partial_dependence(predict_fn, sample, leading[:2], points=CONFIG.surface_points),
     )
 
 
 def summarise_part(
     predict_fn: Callable,
-    inputs: Mapping[str, np.ndarray],
-    measured: np.ndarray,
+    inputs: Mapping[str, Float[np.ndarray, "rows series"]],
+    measured: Float[np.ndarray, "rows series outputs"],
     series: int,
     output: int,
     *,
     seed: int = 0,
 ) -> Summary:
-    """`summarise` one output of one series of a function (rows, series, inputs) -> (rows, series, outputs).
+    """`summarise` one output of one series of a function.
 
-    Each of the `inputs` is (rows, series). Those that do not vary are held, and left out of the summary.
+    Args:
+        predict_fn: From (rows, series, inputs) to (rows, series, outputs).
+        inputs: By name. Those that do not vary are held, and left out of the summary.
+        measured: The true outputs.
+        series, output: Which to explain.
+        seed: As in `summarise`.
+
+    Raises:
+        InputError: Fewer than two inputs vary.
     """
     stacked = np.stack(list(inputs.values()), 2)
     varying = np.flatnonzero(np.ptp(stacked[:, series], axis=0) > 0)
     if len(varying) < 2:
         raise InputError("Fewer than two of the model's inputs vary, so there is nothing to explain. Use a longer log.")
 
-    def part(x: jax.Array) -> jax.Array:
+    def part(x: Float[Array, "rows varying"]) -> Float[Array, " rows"]:
         rows = jnp.broadcast_to(stacked[:1], (len(x), *stacked.shape[1:])).at[:, series, varying].set(x)
         return predict_fn(rows)[:, series, output]
 
@@ -97,7 +136,7 @@ def summarise_part(
 
 
 def leading_inputs(summaries: Mapping[str, Summary]) -> str:
-    """A sentence that names the first target's two most important inputs."""
+    """A sentence that names the two most important inputs of the first of the `summaries`, which are by target."""
     target, found = next(iter(summaries.items()))
     first, second = found.ranking.index[:2]
     return say(

@@ -1,4 +1,8 @@
-"""Multi-objective and single-objective search, for any function."""
+"""Multi-objective and single-objective search, for any function.
+
+`run.minimize` is the whole search. Each algorithm is a `Strategy` that says only who breeds and who survives. They
+share the operators of `variation` and the sorting of `ranking`.
+"""
 
 from tbmjax.search.agemoea2 import AGEMOEA2
 from tbmjax.search.bayesian import bayesian_minimize, expected_improvement

@@ -3,23 +3,30 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from tbmjax.search.directions import intercepts, off_direction
 from tbmjax.search.nsga2 import crowding_distance
 from tbmjax.search.strategy import State, Strategy
 
+_NEWTON_STEPS = 5
+_LEAST_P = 0.1  # A smaller p is a failed fit.
+_MOST_P = 20.0  # A larger one gives the same square corner, and underflows.
 
-def _norm(columns: Array | list[Array], p: Array) -> Array:
+
+def _norm(
+    columns: Float[Array, "objectives members"] | list[Float[Array, " members"]], p: Float[Array, ""]
+) -> Float[Array, " members"]:
     """The Lp norm of each column."""
     powers = sum(jnp.exp(p * jnp.log(jnp.maximum(row, 1e-30))) for row in columns)
     return jnp.maximum(jnp.exp(jnp.log(powers) / p), 1e-12)
 
 
-def _length(columns: Array | list[Array]) -> Array:
+def _length(columns: list[Float[Array, " members"]]) -> Float[Array, " members"]:
     return jnp.sqrt(sum(row**2 for row in columns))
 
 
-def _corners(shifted: Array, front: Array) -> Array:
+def _corners(shifted: Float[Array, "members objectives"], front: Bool[Array, " members"]) -> Int[Array, " objectives"]:
     """The member of the front that is nearest to each axis, none taken twice."""
     _, distances = off_direction(shifted[None], np.eye(shifted.shape[1])[:, None])
     corners = []
@@ -29,20 +36,22 @@ def _corners(shifted: Array, front: Array) -> Array:
     return jnp.stack(corners)
 
 
-def _curvature(point: Array) -> Array:
+def _curvature(point: Float[Array, " objectives"]) -> Float[Array, ""]:
     """The p for which `point` lies on the unit Lp sphere, by Newton's method; 1 where there is none."""
     logs = jnp.log(jnp.maximum(point, 1e-30))
     p = jnp.ones((), point.dtype)
-    for _ in range(5):
+    for _ in range(_NEWTON_STEPS):
         powers = jnp.exp(p * logs)
         p = p - jnp.log(jnp.sum(powers)) * jnp.sum(powers) / jnp.sum(powers * logs)
-    return jnp.where(p > 0.1, jnp.minimum(p, 20.0), 1.0)
+    return jnp.where(p > _LEAST_P, jnp.minimum(p, _MOST_P), 1.0)
 
 
 class AGEMOEA2(Strategy):
     """Fits an Lp sphere to the first front, and spreads the members along it by geodesic distance."""
 
-    def _priority(self, key: Array, pool: State, ranks: Array) -> tuple[Array, State]:
+    def _priority(
+        self, key: PRNGKeyArray, pool: State, ranks: Int[Array, " pool"]
+    ) -> tuple[Float[Array, " pool"], State]:
         front = ranks == 0
         index = jnp.arange(len(ranks))
         ideal = jnp.min(jnp.where(front[:, None], pool.fitness, jnp.max(pool.fitness, 0, keepdims=True)), 0)
@@ -57,7 +66,9 @@ class AGEMOEA2(Strategy):
         proximity = _norm(columns, p)
         surface = list(columns / proximity[None])
 
-        def pick(turn: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        def pick(
+            turn: Int[Array, ""], carry: tuple[Float[Array, " pool"], Float[Array, " pool"], Int[Array, " pool"]]
+        ) -> tuple[Float[Array, " pool"], Float[Array, " pool"], Int[Array, " pool"]]:
             """Take the corners, then each time the member that is farthest from its two nearest among those taken."""
             nearest, second, turns = carry
             score = jnp.where(is_corner, jnp.inf, jnp.minimum(nearest + second, 1e30) / proximity)
@@ -65,8 +76,10 @@ class AGEMOEA2(Strategy):
             # Row by row, or XLA works out the norm again for each objective.
             ends = [(row, row[chosen]) for row in surface]
             shrink = 1 / _norm([own + other for own, other in ends], p)
-            halves = ([end[side] - (end[0] + end[1]) * shrink for end in ends] for side in (0, 1))
-            distance = sum(map(_length, halves))
+            # The geodesic is taken as two chords, which meet on the sphere above the members' middle.
+            from_own = [own - (own + other) * shrink for own, other in ends]
+            from_other = [other - (own + other) * shrink for own, other in ends]
+            distance = _length(from_own) + _length(from_other)
             second = jnp.minimum(second, jnp.maximum(nearest, distance))
             return jnp.minimum(nearest, distance), second, jnp.where(index == chosen, turn, turns)
 

@@ -5,13 +5,18 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import drawing
 from tbmjax.errors import InputError
 
 
 def hypervolume(f: Any, reference: Any) -> float:
-    """The volume that the points `f` (n, objectives) dominate, up to the point `reference`."""
+    """The volume that the points `f` (n, objectives) dominate, up to the point `reference`.
+
+    Raises:
+        InputError: Their shapes do not agree.
+    """
     import moocore
 
     f = np.asarray(f, float)
@@ -31,27 +36,37 @@ def nearest_to_ideal(f: Any) -> int:
 
 @dataclass(frozen=True)
 class Front:
-    """The feasible, non-dominated solutions `x` with their objectives `f`, in order of the first objective.
+    """The solutions that no other beats in every objective.
 
-    Where none was feasible, both are empty, and `closest` is the solution with the least `violation`.
+    Attributes:
+        x, f: The feasible ones and their objectives, in order of the first objective. They are empty if none was
+            feasible.
+        generations: How many the search ran.
+        violation: The least summed excess over the constraints; 0 if any solution was feasible.
+        closest: The solution that has it.
     """
 
-    x: np.ndarray
-    f: np.ndarray
+    x: Float[np.ndarray, "solutions variables"]
+    f: Float[np.ndarray, "solutions objectives"]
     generations: int
     violation: float
-    closest: np.ndarray
+    closest: Float[np.ndarray, " variables"]
 
     @property
     def feasible(self) -> bool:
+        """Whether any solution met the constraints."""
         return len(self.x) > 0
 
     def hypervolume(self, reference: Any) -> float:
         """The volume that the front dominates, up to the point `reference`."""
         return hypervolume(self.f, reference)
 
-    def pick(self) -> tuple[np.ndarray, np.ndarray]:
-        """The solution nearest to the ideal point, and its objectives."""
+    def pick(self) -> tuple[Float[np.ndarray, " variables"], Float[np.ndarray, " objectives"]]:
+        """The solution nearest to the ideal point, and its objectives.
+
+        Raises:
+            InputError: None was feasible.
+        """
         if not self.feasible:
             raise InputError(f"No solution met the constraints; the least violation was {self.violation:g}.")
         index = nearest_to_ideal(self.f)

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from tbmjax.errors import InputError
 from tbmjax.search import ranking, variation
@@ -19,13 +20,18 @@ from tbmjax.search.strategy import State, Strategy
 class Best:
     """The best point `x` with its value `f`, and all that were tried, in order."""
 
-    x: np.ndarray
+    x: Float[np.ndarray, " variables"]
     f: float
-    tried_x: np.ndarray
-    tried_f: np.ndarray
+    tried_x: Float[np.ndarray, "tried variables"]
+    tried_f: Float[np.ndarray, " tried"]
 
     @classmethod
-    def of(cls, tried_x: np.ndarray, tried_f: np.ndarray) -> "Best":
+    def of(cls, tried_x: Float[np.ndarray, "tried variables"], tried_f: Float[np.ndarray, " tried"]) -> "Best":
+        """The best of the points `tried_x`, by their values `tried_f`.
+
+        Raises:
+            InputError: No value is finite.
+        """
         if not np.isfinite(tried_f).any():
             raise InputError("The objective was NaN or infinite at every point tried. Check it within the bounds.")
         best = np.argmin(np.where(np.isfinite(tried_f), tried_f, np.inf))
@@ -37,7 +43,7 @@ class GeneticAlgorithm(Strategy):
 
     operator_settings: ClassVar[dict[str, Any]] = {"crossover_eta": 3.0, "mutation_eta": 10.0}
 
-    def _survivors(self, key: Array, pool: State) -> tuple[Array, State]:
+    def _survivors(self, key: PRNGKeyArray, pool: State) -> tuple[Int[Array, " members"], State]:
         if pool.fitness.shape[1] != 1:
             raise InputError(f"The genetic algorithm takes one objective, not {pool.fitness.shape[1]}. Use NSGA-II.")
         fitness = pool.fitness[:, 0]
@@ -51,19 +57,25 @@ def _strategy(population: int, variables: int) -> GeneticAlgorithm:
 
 
 def genetic_minimize(
-    population_fn: Callable[[np.ndarray], Any],
+    population_fn: Callable[[Float[np.ndarray, "members variables"]], Any],
     lower: Any,
     upper: Any,
     *,
-    key: Array,
+    key: PRNGKeyArray,
     kinds: Sequence[str] | None = None,
     population: int = 20,
     generations: int = 20,
 ) -> Best:
-    """Minimise an ordinary Python function that scores a whole generation: (members, variables) -> (members,).
+    """Minimise one objective with a genetic algorithm.
 
-    For a feature mask, give each feature a "categorical" variable from 0 to 1. The other arguments are as in
-    `minimize`.
+    Args:
+        population_fn: Any Python function that gives a value for each member of a generation.
+        lower, upper, key, kinds: As in `minimize`. For a feature mask, give each feature a "categorical" variable from
+            0 to 1.
+        population, generations: The run makes `population * generations` evaluations.
+
+    Returns:
+        The best point, and all that were tried.
 
     Raises:
         InputError: The bounds cannot be used, or no point had a finite value.

@@ -3,15 +3,23 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from tbmjax.search import ranking
 from tbmjax.search.strategy import State, Strategy
 
 
-def crowding_distance(fitness: Array, ranks: Array) -> Array:
-    """The summed distance between each member's two neighbours in its front, over that front's range."""
+def crowding_distance(
+    fitness: Float[Array, "members objectives"], ranks: Int[Array, " members"]
+) -> Float[Array, " members"]:
+    """The distance between each member's two neighbours in its front, summed over the objectives.
 
-    def along(values: Array) -> Array:
+    Args:
+        fitness: Each objective is scaled to its range in the front. A member at an end is infinitely far.
+        ranks: Each member's front.
+    """
+
+    def along(values: Float[Array, " members"]) -> Float[Array, " members"]:
         ordered = ranking.order(ranks, values)
         values = values[ordered]
         fronts = ranks[ordered]
@@ -27,5 +35,7 @@ def crowding_distance(fitness: Array, ranks: Array) -> Array:
 class NSGA2(Strategy):
     """Keeps the best fronts, and of the last one its least crowded members."""
 
-    def _priority(self, key: Array, pool: State, ranks: Array) -> tuple[Array, State]:
+    def _priority(
+        self, key: PRNGKeyArray, pool: State, ranks: Int[Array, " pool"]
+    ) -> tuple[Float[Array, " pool"], State]:
         return -crowding_distance(pool.fitness, ranks), pool

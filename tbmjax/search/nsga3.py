@@ -6,13 +6,16 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from tbmjax.search import ranking, variation
 from tbmjax.search.directions import intercepts, off_direction, reference_directions
 from tbmjax.search.strategy import State, Strategy
 
 
-def _normalise(pool: State, ranks: Array) -> tuple[Array, Array]:
+def _normalise(
+    pool: State, ranks: Int[Array, " pool"]
+) -> tuple[Float[Array, "pool objectives"], Float[Array, "objectives objectives"]]:
     """Objectives with the ideal point at 0 and the extreme points' plane at 1, and those points."""
     front = ranks == 0
     ideal = jnp.where(jnp.isfinite(pool.ideal), pool.ideal, 0.0)[None]
@@ -36,12 +39,17 @@ class NSGA3(Strategy):
 
     operator_settings: ClassVar[dict[str, Any]] = {"crossover_eta": 30.0, "crossover_rate": 1.0}
 
-    def _parents(self, state: State, uniform: Array) -> tuple[Array, Array]:
+    def _parents(
+        self, state: State, uniform: Float[Array, "4 members"]
+    ) -> tuple[Int[Array, " members"], Int[Array, " members"]]:
+        """Two binary tournaments, which only a smaller violation wins."""
         drawn = (uniform * self.population_size).astype(jnp.int32)
         winners = jnp.where(state.violation[drawn[:2]] <= state.violation[drawn[2:]], drawn[:2], drawn[2:])
         return winners[0], winners[1]
 
-    def _priority(self, key: Array, pool: State, ranks: Array) -> tuple[Array, State]:
+    def _priority(
+        self, key: PRNGKeyArray, pool: State, ranks: Int[Array, " pool"]
+    ) -> tuple[Float[Array, " pool"], State]:
         points, extremes = _normalise(pool, ranks)
         directions = reference_directions(points.shape[1], self.population_size)
         _, distances = off_direction(points[None], directions[:, None])

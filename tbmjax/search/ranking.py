@@ -3,13 +3,14 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
 _COUNTING_LIMIT = 256  # up to this size, comparing all pairs beats XLA's sort
 _WORD = 32
 
 
-def order(*keys: Array) -> Array:
-    """Indices that sort by the first key, then the second, and so on, keeping ties in place."""
+def order(*keys: Shaped[Array, " members"]) -> Int[Array, " members"]:
+    """Indices that sort by the first of the `keys`, then the second, and so on, keeping ties in place."""
     index = jnp.arange(len(keys[0]), dtype=jnp.int32)
     if len(index) > _COUNTING_LIMIT:
         return lax.sort((*keys, index), num_keys=len(keys) + 1, is_stable=False)[-1]
@@ -20,7 +21,7 @@ def order(*keys: Array) -> Array:
     return index.at[place].set(index, unique_indices=True, mode="promise_in_bounds")
 
 
-def place_in_group(group: Array, key: Array) -> Array:
+def place_in_group(group: Shaped[Array, " members"], key: Shaped[Array, " members"]) -> Int[Array, " members"]:
     """How many members of its own `group` come before each one by `key`."""
     index = jnp.arange(len(group), dtype=jnp.int32)
     if len(index) <= _COUNTING_LIMIT:
@@ -31,16 +32,16 @@ def place_in_group(group: Array, key: Array) -> Array:
     return index.at[ordered].set(index - starts)
 
 
-def without_rounding(fitness: Array) -> Array:
-    """Values within rounding of 0 as 0. Otherwise a poor member at cos(π/2) = −4e-8 would never be dominated."""
+def without_rounding(fitness: Float[Array, "members objectives"]) -> Float[Array, "members objectives"]:
+    """`fitness` with 0 for what is 0 but for rounding. Else a poor member at cos(π/2) = −4e-8 is never dominated."""
     size = jnp.abs(fitness)
     usual = jnp.mean(jnp.sqrt(jnp.sqrt(size)), 0, keepdims=True) ** 4  # swayed by neither zeros nor outliers
     share = size / jnp.maximum(usual, 1e-30)
     return jnp.where(share < 100 * jnp.finfo(size.dtype).eps * jnp.max(share, 1, keepdims=True), 0.0, fitness)
 
 
-def _dominators(fitness: Array) -> Array:
-    """(words, n) bits: bit b of word w says that member 32w + b dominates the column's member.
+def _dominators(fitness: Float[Array, "members objectives"]) -> UInt32[Array, "words members"]:
+    """Bit b of word w says that member 32w + b dominates the column's member.
 
     Of two equal members the earlier dominates, so copies fall to later fronts and cannot crowd out the rest.
     """
@@ -59,18 +60,26 @@ def _dominators(fitness: Array) -> Array:
     return _pack(no_worse & better)
 
 
-def _pack(bits: Array) -> Array:
+def _pack(bits: Bool[Array, "words 32 *others"]) -> UInt32[Array, " words *others"]:
     """Pack the second axis, of length 32, into words."""
     values = (np.uint32(1) << np.arange(_WORD, dtype=np.uint32)).reshape(1, _WORD, *[1] * (bits.ndim - 2))
     return jnp.sum(jnp.where(bits, values, np.uint32(0)), 1, dtype=jnp.uint32)
 
 
-def front_ranks(fitness: Array, feasible: Array, needed: int) -> Array:
-    """The front of each member, from 0, until `needed` have one. The rest and the infeasible get `len(fitness)`."""
+def front_ranks(
+    fitness: Float[Array, "members objectives"], feasible: Bool[Array, " members"], needed: int
+) -> Int[Array, " members"]:
+    """The front of each member, counted from 0.
+
+    Args:
+        fitness: Less is better in each objective.
+        feasible: The other members get the rank `len(fitness)`.
+        needed: Once so many members have a front, the rest get that rank too.
+    """
     size = len(fitness)
     dominators = _dominators(fitness)
 
-    def peel(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+    def peel(carry: tuple[Int[Array, " members"], Int[Array, ""]]) -> tuple[Int[Array, " members"], Int[Array, ""]]:
         ranks, front = carry
         waiting = feasible & (ranks == size)
         mask = _pack(jnp.pad(waiting, (0, -size % _WORD)).reshape(-1, _WORD))

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from tbmjax import parallel, tracing
 from tbmjax.errors import InputError, refusing_untraceable
@@ -26,15 +27,27 @@ PATIENCE = 25  # generations over which progress is measured
 
 
 class Population(eqx.Module):
-    """The last generation, at a fixed size. `optimal` marks its feasible, non-dominated members."""
+    """The last generation, at a fixed size.
 
-    x: Array
-    f: Array
-    violation: Array
-    optimal: Array
-    generations: Array
+    Attributes:
+        x, f: The members and their objectives.
+        violation: Each one's summed excess over the constraints; infinite if it could not be evaluated.
+        optimal: Which are feasible and not dominated.
+        generations: How many the search ran.
+    """
+
+    x: Float[Array, "members variables"]
+    f: Float[Array, "members objectives"]
+    violation: Float[Array, " members"]
+    optimal: Bool[Array, " members"]
+    generations: Int[Array, ""]
 
     def front(self) -> Front:
+        """The optimal members, as NumPy arrays.
+
+        Raises:
+            InputError: No member could be evaluated.
+        """
         x, f, violation, optimal = (np.asarray(part) for part in (self.x, self.f, self.violation, self.optimal))
         if np.isinf(violation).all():
             raise InputError("An objective or a constraint was NaN or infinite at every point tried. Check the bounds.")
@@ -50,7 +63,7 @@ def _strategy(algorithm: str, population: int, variables: int) -> Strategy:
         return ALGORITHMS[algorithm](population, np.zeros(variables), lower=0, upper=1)  # each run brings its own
 
 
-def _progress(old: State, new: State) -> Array:
+def _progress(old: State, new: State) -> Float[Array, ""]:
     """How far `new` has pushed past `old`, as a share of the objectives' range. Infinite until both are feasible."""
     was = old.violation == 0
     now = new.violation == 0
@@ -66,7 +79,7 @@ def _digest(functions: tuple[Callable, Callable | None], variables: int, args: t
     """Of what the objectives and the constraints compute."""
     arrays, others = eqx.partition((functions, args), eqx.is_array)
 
-    def evaluate(x: Array, arrays: tuple) -> list[Any]:
+    def evaluate(x: Float[Array, " variables"], arrays: tuple) -> list[Any]:
         functions, args = eqx.combine(arrays, others)
         return [fn(x, *args) for fn in functions if fn is not None]
 
@@ -79,7 +92,7 @@ def _evolve(
     functions: tuple[Callable, Callable | None],
     digest: str,
     space: tuple,
-    key: Array,
+    key: PRNGKeyArray,
     generations: Any,
     tolerance: Any,
     args: tuple,
@@ -88,14 +101,15 @@ def _evolve(
     params = variation.Params(*space, **strategy.operator_settings)
     shape = (strategy.population_size, strategy.num_dims)
 
-    def evaluate(members: Array) -> list[Any]:
+    def evaluate(members: Float[Array, "members variables"]) -> list[Any]:
+        """Each member's objectives and constraints; None for the latter if there are none."""
         members = parallel.spread(members) if spread else members
         return [fn and jax.vmap(lambda x, fn=fn: jnp.ravel(jnp.asarray(fn(x, *args))))(members) for fn in functions]
 
     first = variation.sample(variation.uniforms(key, shape)[0], params)
     seed = jax.random.key_data(key).ravel()
 
-    def generation(count: Array, state: State) -> State:
+    def generation(count: Int[Array, ""], state: State) -> State:
         ask_key, tell_key = (variation.derive_key(seed, 2 * count + part) for part in (1, 2))
         # The first generation is told like any other, so that the loop's body is compiled only once.
         members = jnp.where(count == 0, first, strategy._ask(ask_key, state, params)[0])
@@ -107,7 +121,8 @@ def _evolve(
         state = lax.fori_loop(jnp.int32(0), generations, generation, state)
     else:
 
-        def stretch(carry: tuple[State, Array]) -> tuple[State, Array]:
+        def stretch(carry: tuple[State, Bool[Array, ""]]) -> tuple[State, Bool[Array, ""]]:
+            """`PATIENCE` generations, and whether to go on."""
             old = carry[0]
             end = jnp.minimum(old.generation_counter + PATIENCE, generations)
             new = lax.fori_loop(old.generation_counter, end, generation, old)
@@ -123,7 +138,7 @@ def evolve(
     lower: Any,
     upper: Any,
     *,
-    key: Array,
+    key: PRNGKeyArray,
     algorithm: str = "nsga2",
     population: int = 50,
     generations: int = 1000,
@@ -132,7 +147,14 @@ def evolve(
     tolerance: float | None = None,
     args: tuple = (),
 ) -> Population:
-    """`minimize` with a result of fixed shape, for use under jit and vmap."""
+    """`minimize` with a result of fixed shape, for use under jit and vmap. `minimize` describes each argument.
+
+    Returns:
+        The last generation. Its `front()` is what `minimize` gives.
+
+    Raises:
+        InputError: The bounds or the options cannot be used.
+    """
     if isinstance(generations, int) and generations < 1:
         raise InputError(f"generations is {generations}; it must be at least 1.")
     space = variation.checked_space(lower, upper, kinds)
@@ -153,10 +175,11 @@ def evolve(
     )
 
 
-def minimize(objectives_fn: Callable, lower: Any, upper: Any, *, key: Array, **options: Any) -> Front:
+def minimize(objectives_fn: Callable, lower: Any, upper: Any, *, key: PRNGKeyArray, **options: Any) -> Front:
     """Find the Pareto front of `objectives_fn`, a JAX function from one vector to one vector.
 
     Args:
+        objectives_fn: Less is better in each objective.
         lower, upper: One bound a variable, both included.
         key: A JAX random key.
         options:
@@ -167,6 +190,8 @@ def minimize(objectives_fn: Callable, lower: Any, upper: Any, *, key: Array, **o
             tolerance: Stop once 25 generations improve the front by less than this share of its range.
             args: Passed to both functions after the vector. Arrays in it may change without a new compilation.
 
+    Returns:
+        The feasible solutions that no other beats in every objective.
     Raises:
         InputError: The bounds or options cannot be used, JAX cannot trace a function, or no point had finite values.
     """
@@ -176,18 +201,38 @@ def minimize(objectives_fn: Callable, lower: Any, upper: Any, *, key: Array, **o
 
 @eqx.filter_jit
 def _evolve_many(
-    objectives_fn: Callable, digest: str, lower: Array, upper: Array, keys: Array, args: tuple, options: dict
+    objectives_fn: Callable,
+    digest: str,
+    lower: Float[Array, "problems variables"],
+    upper: Float[Array, "problems variables"],
+    keys: PRNGKeyArray,
+    args: tuple,
+    options: dict,
 ) -> Any:
-    def one(lower: Array, upper: Array, key: Array, args: tuple) -> Population:
+    def one(
+        lower: Float[Array, " variables"], upper: Float[Array, " variables"], key: PRNGKeyArray, args: tuple
+    ) -> Population:
         return evolve(objectives_fn, lower, upper, key=key, args=args, **options)
 
     return eqx.filter_vmap(one)(lower, upper, keys, args)
 
 
 def minimize_many(
-    objectives_fn: Callable, lower: Any, upper: Any, *, key: Array, args: tuple = (), **options: Any
+    objectives_fn: Callable, lower: Any, upper: Any, *, key: PRNGKeyArray, args: tuple = (), **options: Any
 ) -> list[Front]:
-    """`minimize` for many problems in one call. Each array in `args` has one row a problem, and so may the bounds."""
+    """`minimize` for many problems in one compiled call.
+
+    Args:
+        objectives_fn, key, options: As in `minimize`.
+        lower, upper: One bound a variable, for all problems or in a row for each.
+        args: Each array in it has one row a problem.
+
+    Returns:
+        A front for each problem.
+
+    Raises:
+        InputError: As `minimize`, or if the arrays do not agree on the number of problems.
+    """
     lower, upper, _ = variation.checked_space(lower, upper, options.get("kinds"))
     counts = {len(leaf) for leaf in jax.tree.leaves(args) if eqx.is_array(leaf) and leaf.ndim} | set(lower.shape[:-1])
     if len(counts) != 1:

@@ -11,6 +11,7 @@ import numpy as np
 from evosax.algorithms.population_based import base
 from flax import struct
 from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray, Shaped
 
 from tbmjax.errors import InputError
 from tbmjax.search import ranking, variation
@@ -19,39 +20,48 @@ from tbmjax.search.variation import Params
 
 @struct.dataclass
 class State(base.State):
-    """evosax's state, with `fitness` of shape (members, objectives).
+    """evosax's state, with several objectives.
 
     Attributes:
         violation: Each member's summed constraint excess: 0 if feasible, and infinite if it could not be evaluated.
         ideal: The least value of each objective that a feasible member has had.
-        extremes: (objectives, objectives): the points that scale NSGA-III's objectives.
+        extremes: The points that scale NSGA-III's objectives.
     """
 
-    best_solution: Array
-    best_fitness: Array
-    generation_counter: Array
-    population: Array
-    fitness: Array
-    violation: Array
-    ideal: Array
-    extremes: Array
+    best_solution: Float[Array, " variables"]
+    best_fitness: Float[Array, " objectives"]
+    generation_counter: Int[Array, ""]
+    population: Float[Array, "members variables"]
+    fitness: Float[Array, "members objectives"]
+    violation: Float[Array, " members"]
+    ideal: Float[Array, " objectives"]
+    extremes: Float[Array, "objectives objectives"]
 
 
-def violation_of(fitness: Array, constraints: Array | None) -> Array:
-    """The summed excess of `constraints` (members, k) over 0; infinite where anything is NaN or a fitness infinite."""
+def violation_of(
+    fitness: Float[Array, "members objectives"], constraints: Float[Array, "members constraints"] | None
+) -> Float[Array, " members"]:
+    """The summed excess of `constraints` over 0; infinite where anything is NaN or a `fitness` infinite."""
     excess = 0.0 if constraints is None else jnp.sum(jnp.maximum(constraints.reshape(len(fitness), -1), 0.0), 1)
     return jnp.where(jnp.all(jnp.isfinite(fitness), 1) & ~jnp.isnan(excess), excess, jnp.inf).astype(fitness.dtype)
 
 
-def compromise(fitness: Array, violation: Array) -> Array:
-    """Index of the non-dominated member nearest to the ideal point, with each objective scaled to the front's range."""
+def compromise(fitness: Float[Array, "members objectives"], violation: Float[Array, " members"]) -> Int[Array, ""]:
+    """`front.nearest_to_ideal` under jit: by `fitness`, among the non-dominated members of least `violation`."""
     front = ranking.front_ranks(fitness, violation == jnp.min(violation), 1) == 0
     low = jnp.min(jnp.where(front[:, None], fitness, jnp.inf), 0, keepdims=True)
     span = jnp.max(jnp.where(front[:, None], fitness, -jnp.inf), 0, keepdims=True) - low
-    return jnp.argmin(jnp.where(front, jnp.sum(((fitness - low) / jnp.where(span > 0, span, 1.0)) ** 2, 1), jnp.inf))
+    scaled = (fitness - low) / jnp.where(span > 0, span, 1.0)
+    return jnp.argmin(jnp.where(front, jnp.sum(scaled**2, 1), jnp.inf))
 
 
-def _metrics(key: Array, population: Array, fitness: Array, state: State, params: Params) -> dict[str, Array]:
+def _metrics(
+    key: PRNGKeyArray,
+    population: Float[Array, "members variables"],
+    fitness: Float[Array, "members objectives"],
+    state: State,
+    params: Params,
+) -> dict[str, Shaped[Array, "..."]]:
     return {
         "generation_counter": state.generation_counter,
         "ideal": state.ideal,
@@ -61,7 +71,7 @@ def _metrics(key: Array, population: Array, fitness: Array, state: State, params
     }
 
 
-def _flat_bound(bound: Any, solution: Any) -> np.ndarray:
+def _flat_bound(bound: Any, solution: Any) -> Float[np.ndarray, " variables"]:
     """One value for each variable, in the order in which evosax flattens `solution`."""
     if bound is None:
         raise InputError("Give lower= and upper=: crossover and mutation take their scale from the bounds.")
@@ -118,15 +128,41 @@ class Strategy(base.PopulationBasedAlgorithm):
         return Params(*jax.tree.map(jnp.asarray, self._space), **self.operator_settings)
 
     @partial(jax.jit, static_argnames="self")
-    def init(self, key: Array, population: Any, fitness: Array, params: Params, constraints: Any = None) -> State:
+    def init(
+        self,
+        key: PRNGKeyArray,
+        population: Any,
+        fitness: Float[Array, "members objectives"],
+        params: Params,
+        constraints: Any = None,
+    ) -> State:
+        """The state after a first `population`. The arguments are those of `tell`."""
         empty = self.empty_state(fitness.size // len(fitness))
         state, _ = self.tell(key, population, fitness, empty, params, constraints)
         return replace(state, generation_counter=empty.generation_counter)
 
     @partial(jax.jit, static_argnames="self")
     def tell(
-        self, key: Array, population: Any, fitness: Array, state: State, params: Params, constraints: Any = None
+        self,
+        key: PRNGKeyArray,
+        population: Any,
+        fitness: Float[Array, "members objectives"],
+        state: State,
+        params: Params,
+        constraints: Any = None,
     ) -> tuple[State, Any]:
+        """Let a generation compete with the members so far.
+
+        Args:
+            key: A JAX random key.
+            population: As `ask` gave it.
+            fitness: Its objectives.
+            state, params: As in evosax.
+            constraints: (members, k), which are met at or below 0.
+
+        Returns:
+            The next state, and what `metrics_fn` gives.
+        """
         population = jax.vmap(self._ravel_solution)(population)
         state = self.absorb(key, population, fitness, constraints, state)
         best = compromise(state.fitness, state.violation)
@@ -134,10 +170,11 @@ class Strategy(base.PopulationBasedAlgorithm):
         return state, self.metrics_fn(key, population, fitness, state, params)
 
     def get_best_solution(self, state: State) -> Any:
+        """The member of a `state` that is nearest to the ideal point, shaped like the example solution."""
         return self._unravel_solution(state.best_solution)
 
     def empty_state(self, objectives: int) -> State:
-        """A state whose members lose to any others."""
+        """A state for so many `objectives`, whose members lose to any others."""
         size = self.population_size
         variables = self.num_dims
         return State(
@@ -151,7 +188,14 @@ class Strategy(base.PopulationBasedAlgorithm):
             extremes=jnp.full((objectives, objectives), jnp.inf, float),
         )
 
-    def absorb(self, key: Array, population: Array, fitness: Array, constraints: Any, state: State) -> State:
+    def absorb(
+        self,
+        key: PRNGKeyArray,
+        population: Float[Array, "members variables"],
+        fitness: Float[Array, "members objectives"],
+        constraints: Any,
+        state: State,
+    ) -> State:
         """`tell` for flat solutions, without the search for the best one."""
         fitness = jnp.asarray(fitness, float).reshape(len(population), -1)
         violation = violation_of(fitness, constraints)
@@ -172,15 +216,17 @@ class Strategy(base.PopulationBasedAlgorithm):
         counter = state.generation_counter + 1
         return replace(pool, population=population, fitness=fitness, violation=violation, generation_counter=counter)
 
-    def _ask(self, key: Array, state: State, params: Params) -> tuple[Array, State]:
+    def _ask(self, key: PRNGKeyArray, state: State, params: Params) -> tuple[Float[Array, "members variables"], State]:
         return variation.breed(key, state.population, partial(self._parents, state), params), state
 
-    def _parents(self, state: State, uniform: Array) -> tuple[Array, Array]:
+    def _parents(
+        self, state: State, uniform: Float[Array, "4 members"]
+    ) -> tuple[Int[Array, " members"], Int[Array, " members"]]:
         """Two binary tournaments. The members are in order of merit, so the lower index wins."""
         drawn = (uniform * self.population_size).astype(jnp.int32)
         return jnp.minimum(drawn[0], drawn[1]), jnp.minimum(drawn[2], drawn[3])
 
-    def _survivors(self, key: Array, pool: State) -> tuple[Array, State]:
+    def _survivors(self, key: PRNGKeyArray, pool: State) -> tuple[Int[Array, " members"], State]:
         """Which of the children and parents in `pool` live on, best first."""
         ranks = ranking.front_ranks(ranking.without_rounding(pool.fitness), pool.violation == 0, self.population_size)
         priority, pool = self._priority(key, pool, ranks)
@@ -188,6 +234,8 @@ class Strategy(base.PopulationBasedAlgorithm):
         ordered = ranking.order(ranks + infeasible, jnp.where(infeasible, pool.violation, priority))
         return ordered[: self.population_size], pool
 
-    def _priority(self, key: Array, pool: State, ranks: Array) -> tuple[Array, State]:
+    def _priority(
+        self, key: PRNGKeyArray, pool: State, ranks: Int[Array, " pool"]
+    ) -> tuple[Float[Array, " pool"], State]:
         """The order within each front: the lower value is kept first."""
         raise NotImplementedError

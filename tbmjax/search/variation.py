@@ -11,11 +11,14 @@ import numpy as np
 from evosax import types
 from flax import struct
 from jax import Array
+from jaxtyping import Float, Int, PRNGKeyArray, UInt32
 
 from tbmjax.errors import InputError
 from tbmjax.search.hashing import hashed_uniforms, scramble
 
 KINDS = ("real", "integer", "categorical")
+Members = Float[Array, "members variables"]
+PerMember = Float[Array, "members 1"]
 
 
 @struct.dataclass
@@ -26,12 +29,13 @@ class Params(types.Params):
         lower, upper: One value a variable, both included.
         kinds: An index into `KINDS` for each variable, or None if all are real.
         crossover_eta, mutation_eta: Distribution indices; a larger one keeps children nearer their parents.
-        crossover_rate, mutation_rate: The chance that a pair is crossed, and that a child is mutated.
+        crossover_rate, mutation_rate: The chance that a pair is crossed, and that a child is mutated. The
+            defaults of these four are pymoo's for NSGA-II.
     """
 
-    lower: Array
-    upper: Array
-    kinds: Array | None = None
+    lower: Float[Array, " variables"]
+    upper: Float[Array, " variables"]
+    kinds: Int[Array, " variables"] | None = None
     crossover_eta: float = 15.0
     crossover_rate: float = 0.9
     mutation_eta: float = 20.0
@@ -39,7 +43,17 @@ class Params(types.Params):
 
 
 def checked_space(lower: Any, upper: Any, kinds: Sequence[str] | None) -> tuple[Any, Any, Any]:
-    """Bounds as float arrays of one shape and kinds as codes. Bounds that are being traced cannot be checked."""
+    """Check the variables of a search. Bounds that are being traced cannot be checked.
+
+    Args:
+        lower, upper, kinds: As in `minimize`.
+
+    Returns:
+        The bounds as float arrays of one shape, and the kinds as indices into `KINDS` or None.
+
+    Raises:
+        InputError: The bounds differ in length, are crossed or not finite, or a kind is unknown.
+    """
     traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((lower, upper)))
     xp: Any = jnp if traced else np
     lower = xp.asarray(lower, float)
@@ -68,45 +82,54 @@ def checked_space(lower: Any, upper: Any, kinds: Sequence[str] | None) -> tuple[
     return lower, upper, codes
 
 
-def uniforms(key: Array, *shapes: tuple[int, ...]) -> list[Array]:
-    """Arrays of uniform numbers in (0, 1), from one hashed counter that `key` seeds."""
+def uniforms(key: PRNGKeyArray, *shapes: tuple[int, ...]) -> list[Float[Array, "..."]]:
+    """Arrays of those `shapes` with uniform numbers in (0, 1), from one hashed counter that `key` seeds."""
     seed = jax.random.key_data(key).ravel()
     starts = accumulate(map(math.prod, shapes), initial=0)
     return [hashed_uniforms(seed, shape, start) for shape, start in zip(shapes, starts, strict=False)]
 
 
-def derive_key(seed: Array, count: Array) -> Array:
+def derive_key(seed: UInt32[Array, " words"], count: Int[Array, ""]) -> PRNGKeyArray:
     """A key for `uniforms` that differs with `count`, from the words `seed` of another key."""
     first = scramble(seed[0] + scramble(count.astype(jnp.uint32)))
     return jax.random.wrap_key_data(jnp.stack([first, scramble(first ^ seed[-1])]), impl="threefry2x32")
 
 
-def _power(base: Array, exponent: Array | float) -> Array:
+def _power(base: Members, exponent: float) -> Members:
     return jnp.exp(exponent * jnp.log(base))  # vectorised on a CPU, unlike `**`
 
 
-def _bounds(params: Params) -> tuple[Array, Array]:
-    """Bounds (1, n) within which every whole number has an equal share."""
+def _bounds(params: Params) -> tuple[Float[Array, "1 variables"], Float[Array, "1 variables"]]:
+    """Bounds within which every whole number has an equal share."""
     margin = 0.0 if params.kinds is None else 0.5 * (params.kinds > 0)
     return (params.lower - margin)[None], (params.upper + margin)[None]
 
 
-def _settle(population: Array, params: Params) -> Array:
+def _settle(population: Members, params: Params) -> Members:
+    """Within the bounds, and with whole numbers where they must be."""
     if params.kinds is not None:
         population = jnp.where(params.kinds[None] > 0, jnp.round(population), population)
     return jnp.clip(population, params.lower[None], params.upper[None])
 
 
-def sample(uniform: Array, params: Params) -> Array:
-    """Spread `uniform` numbers (members, n) over the variables' ranges."""
+def sample(uniform: Members, params: Params) -> Members:
+    """Spread `uniform` numbers over the variables' ranges in `params`."""
     lower, upper = _bounds(params)
     return _settle(lower + uniform * (upper - lower), params)
 
 
-def _cross(first: Array, second: Array, crossed: Array, choice: Array, uniform: Array, params: Params) -> Array:
+def _cross(
+    first: Members, second: Members, crossed: PerMember, choice: Members, uniform: Members, params: Params
+) -> Members:
     """Deb and Agrawal's simulated binary crossover within bounds: one child of each pair.
 
     Half of the variables take part, and each falls on either parent's side. A category comes from either parent.
+
+    Args:
+        first, second: The parents.
+        crossed, choice, uniform: Uniform numbers: whether a pair is crossed, whether and to which side a variable is,
+            and how far.
+        params: The bounds and the settings.
     """
     lower, upper = _bounds(params)
     low_side = choice < 0.25
@@ -121,8 +144,11 @@ def _cross(first: Array, second: Array, crossed: Array, choice: Array, uniform: 
     return jnp.clip(jnp.where((crossed < params.crossover_rate) & (choice < 0.5), child, first), lower, upper)
 
 
-def _mutate(population: Array, mutated: Array, choice: Array, uniform: Array, params: Params) -> Array:
-    """Deb's polynomial mutation within bounds. An integer moves by at least one, and a category is drawn anew."""
+def _mutate(population: Members, mutated: PerMember, choice: Members, uniform: Members, params: Params) -> Members:
+    """Deb's polynomial mutation within bounds. An integer moves by at least one, and a category is drawn anew.
+
+    The uniform numbers `mutated`, `choice` and `uniform` decide as those of `_cross` do.
+    """
     lower, upper = _bounds(params)
     span = upper - lower
     down = uniform < 0.5
@@ -140,8 +166,15 @@ def _mutate(population: Array, mutated: Array, choice: Array, uniform: Array, pa
     return jnp.where(chosen, moved, population)
 
 
-def breed(key: Array, population: Array, pick_parents_fn: Any, params: Params) -> Array:
-    """One child for each member. `pick_parents_fn` turns uniform numbers (4, members) into two arrays of indices."""
+def breed(key: PRNGKeyArray, population: Members, pick_parents_fn: Any, params: Params) -> Members:
+    """One child for each member, by crossover and then mutation.
+
+    Args:
+        key: A JAX random key.
+        population: The parents.
+        pick_parents_fn: Turns uniform numbers (4, members) into two arrays of indices.
+        params: The bounds and the settings.
+    """
     per_variable = population.shape
     per_member = (len(population), 1)
     per_operator = (per_member, per_variable, per_variable)

@@ -17,6 +17,29 @@ from tbmjax.validation.references import EQUATIONS
 __all__ = ["validate"]
 
 
+def _checks(progress: Callable[[str, int, int], None] | None) -> pd.DataFrame:
+    """A row for each check in each precision."""
+    rows = []
+    for precision in ("float32", "float64"):
+        double = precision == "float64"
+        suites: list[Callable] = [partial(check_equation, name) for name in EQUATIONS]
+        suites += [check_limits, partial(check_engines, converge=double)]
+        with jax.enable_x64(double):
+            for done, suite_fn in enumerate(suites):
+                if progress:
+                    progress(f"Validating in {precision}", done, len(suites))
+                for check in suite_fn():
+                    rows.append((check.subject, check.check, precision, float(check.error), check.tolerance))
+    table = pd.DataFrame(rows, columns=["subject", "check", "precision", "error", "tolerance"])
+    return table.assign(passed=table.error <= table.tolerance)
+
+
+def _worst(checks: pd.DataFrame) -> pd.DataFrame:
+    """Each subject's check that came nearest to its tolerance."""
+    shares = (checks.error / checks.tolerance).fillna(float("inf"))
+    return checks.loc[shares.sort_values().index].groupby("subject").tail(1).sort_index()
+
+
 def validate(log: site.Log | None = None, *, progress: Callable[[str, int, int], None] | None = None) -> Validation:
     """Check every equation and both engines, and set simulated drives beside real ones.
 
@@ -26,31 +49,12 @@ def validate(log: site.Log | None = None, *, progress: Callable[[str, int, int],
 
     Returns:
         `checks` has each error beside its tolerance, and `passed` says whether all are within.
+
+    Raises:
+        InputError: The log is too short, or lacks the deviations or the jack pressures with their places.
     """
     statistics = realism.compare(log, progress)
-    rows = []
-    for precision in ("float32", "float64"):
-        suites: list[Callable] = [
-            *(partial(check_equation, name) for name in EQUATIONS),
-            check_limits,
-            partial(check_engines, precision == "float64"),
-        ]
-        with jax.enable_x64(precision == "float64"):
-            for done, suite in enumerate(suites):
-                if progress:
-                    progress(f"Validating in {precision}", done, len(suites))
-                rows += [
-                    (check.subject, check.check, precision, float(check.error), check.tolerance) for check in suite()
-                ]
-    table = pd.DataFrame(rows, columns=["subject", "check", "precision", "error", "tolerance"])
-    table["passed"] = table.error <= table.tolerance
-    worst = (
-        table.assign(share=(table.error / table.tolerance).fillna(float("inf")))
-        .sort_values("share")
-        .groupby("subject")
-        .tail(1)
-        .sort_index()
-    )
+    table = _checks(progress)
     device = jax.devices()[0].device_kind
     answer = say(
         "{passed} of {total} checks pass on {device}.", passed=int(table.passed.sum()), total=len(table), device=device
@@ -75,7 +79,7 @@ def validate(log: site.Log | None = None, *, progress: Callable[[str, int, int],
         name=f"JAX {jax.__version__}",
         simulated=False,
         answer=answer,
-        worst_checks=worst.drop(columns="share"),
+        worst_checks=_worst(table),
         checks=table,
         passed=bool(table.passed.all()),
         statistics=statistics,

@@ -7,14 +7,20 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.flatten_util import ravel_pytree
+from jaxtyping import Float
 
 from tbmjax import physics
 from tbmjax.gradients import check_gradient
 from tbmjax.validation.references import EQUATIONS
 
+_HALF_ANGLE = 0.8  # rad, of the contact whose pressure is summed
+
 
 class Check(NamedTuple):
+    """One `check` of a `subject`, which passes if its `error` is within the `tolerance`."""
+
     subject: str
     check: str
     error: float
@@ -22,15 +28,16 @@ class Check(NamedTuple):
 
 
 def tolerance(single: float, double: float) -> float:
+    """The tolerance for the current precision, `single` or `double`."""
     return double if jnp.result_type(float) == jnp.float64 else single
 
 
 def check_equation(name: str) -> Iterator[Check]:
-    """An equation's value and derivatives in the current precision."""
+    """The value and the derivatives of the equation `name` in the current precision."""
     point, reference_fn, call_fn = EQUATIONS[name]
     equation_fn = partial(call_fn, getattr(physics, name)) if call_fn else getattr(physics, name)
 
-    def flat_fn(*arguments: Any) -> jax.Array:
+    def flat_fn(*arguments: Any) -> Float[Array, " outputs"]:
         return ravel_pytree(equation_fn(*arguments))[0]
 
     arguments = [float(value) for value in point]
@@ -46,10 +53,17 @@ def check_equation(name: str) -> Iterator[Check]:
     yield Check(name, "derivatives", derivatives.table.error.max(), tolerance(1e-4, 1e-5))
 
 
+def _contact_resultant(half_angle: Float[Array, ""]) -> Float[Array, ""]:
+    """The contact pressure's vertical resultant over the load, by the midpoint rule, refined toward the ends."""
+    arc = (np.arange(400) + 0.5) / 400 * np.pi - np.pi / 2
+    angles = _HALF_ANGLE * np.sin(arc)
+    pressure = physics.contact_pressure(half_angle, angles)
+    return jnp.mean(pressure * np.cos(angles) * np.cos(arc)) * _HALF_ANGLE * np.pi
+
+
 def _limits() -> dict[tuple[str, str], tuple[Callable, Any]]:
     """Functions of x, with their values at x = 0, where their gradients must be finite too."""
     angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
-    arc = (np.arange(400) + 0.5) / 400 * np.pi - np.pi / 2
     return {
         ("curve_offset", "none on a straight"): (lambda x: physics.curve_offset(2.0, x, 12.1), 0.0),
         ("ellipse_gap", "even without tilt"): (lambda x: physics.ellipse_gap(6.125, 12.0, x, 0.125, angles), 0.125),
@@ -61,14 +75,7 @@ def _limits() -> dict[tuple[str, str], tuple[Callable, Any]]:
         ("slurry_shear", "none at standstill"): (lambda x: physics.slurry_shear(1.31, 0.5, x, 0.03), 0.0),
         ("contact_half_angle", "none without load"): (lambda x: physics.contact_half_angle(7400.0, 0.35, 0.03, x), 0.0),
         ("contact_coefficient", "1 on a line"): (physics.contact_coefficient, 1.0),
-        ("contact_pressure", "carries the load"): (
-            lambda x: (
-                jnp.mean(physics.contact_pressure(0.8 + x, 0.8 * np.sin(arc)) * np.cos(0.8 * np.sin(arc)) * np.cos(arc))
-                * 0.8
-                * np.pi
-            ),
-            1.0,
-        ),
+        ("contact_pressure", "carries the load"): (lambda x: _contact_resultant(_HALF_ANGLE + x), 1.0),
         ("silo_pressure", "overburden without friction"): (
             lambda x: physics.silo_pressure(18.0, 4.0, 8.0, 0.0, x) / 144,
             1.0,
@@ -82,6 +89,7 @@ def _limits() -> dict[tuple[str, str], tuple[Callable, Any]]:
 
 
 def check_limits() -> Iterator[Check]:
+    """The equations at the edges of their domains, where value and gradient must both hold."""
     for (subject, check), (fn, expected) in _limits().items():
         value, slope = jax.jit(partial(jax.jvp, fn))((jnp.zeros(()),), (jnp.ones(()),))
         yield Check(subject, check, np.abs(value - expected).max() if np.isfinite(slope).all() else np.inf, 1e-5)

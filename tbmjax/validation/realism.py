@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax import simulate, site
 from tbmjax.errors import InputError
@@ -38,7 +39,7 @@ STATISTICS = {
 }
 
 
-def _rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+def _rank_correlation(first: Float[np.ndarray, " rows *columns"], second: Float[np.ndarray, " rows *columns"]) -> float:
     """The mean over the columns."""
     pairs = zip(np.atleast_2d(first.T), np.atleast_2d(second.T), strict=True)
     return float(np.mean([pd.DataFrame({"a": a, "b": b}).corr("spearman").iloc[0, 1] for a, b in pairs]))
@@ -65,7 +66,7 @@ def statistics_of(log: site.Log) -> dict[str, float]:
     fitted = pressure @ np.linalg.pinv(plane).T
     tilt = fitted[:, 1:]
 
-    def steps_of(name: str) -> np.ndarray:
+    def steps_of(name: str) -> Float[np.ndarray, " steps"]:
         return np.diff(np.log(np.maximum(np.abs(log[name]), 1e-9))) if name in log else np.full(len(log) - 1, np.nan)
 
     response = 10 * Plant.fit(posture.swapaxes(1, 2), tilt).response(5).mean(1)
@@ -85,7 +86,15 @@ def statistics_of(log: site.Log) -> dict[str, float]:
 
 
 def compare(log: site.Log | None = None, progress: Callable[[str, int, int], None] | None = None) -> pd.DataFrame:
-    """A row a statistic: the real drives, the range of 20 simulated slurry drives, and the `log` if there is one."""
+    """Set simulated drives beside real ones.
+
+    Args:
+        log: A user's own, to be shown too.
+        progress: Called with a label, what is done and how much there is.
+
+    Returns:
+        A row for each statistic: the two real drives, the range of 20 simulated slurry drives, and the log.
+    """
     own = None if log is None else statistics_of(log)
     drives = []
     for seed in range(DRIVES):

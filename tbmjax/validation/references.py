@@ -1,10 +1,13 @@
-"""Independent values of every equation, in float64: by geometry, quadrature or root finding rather than the closed
-forms.
+"""Independent values of every equation, in float64.
+
+They come from geometry, quadrature or root finding, not from the closed forms that `physics` uses. To check a new
+equation, add an entry under its name to `EQUATIONS`.
 """
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from numpy import arctan, cos, exp, log, pi, sin, sqrt, tan
 from scipy.integrate import quad
@@ -14,7 +17,14 @@ from tbmjax import physics
 
 
 class Equation(NamedTuple):
-    """`reference_fn` takes the same arguments, at `point`, as the equation or as `call_fn`, which gets it first."""
+    """How one function of `physics` is checked.
+
+    Attributes:
+        point: The arguments at which it is, all of them numbers.
+        reference_fn: Takes them, and gives the independent value.
+        call_fn: For a function that takes other arguments than plain numbers: takes it and then the point, and calls
+            it.
+    """
 
     point: tuple
     reference_fn: Callable
@@ -30,11 +40,13 @@ def _integral(fn: Callable[[float], float], low: float, high: float) -> float:
 
 
 def _sag(length: float, curvature: float, diameter: float) -> float:
+    """How far the inside of a ring on a curve falls away from a tangent."""
     inner = 1 / curvature - diameter / 2
     return inner - sqrt(inner**2 - length**2)
 
 
 def _ellipse(radius: float, diameter: float, alpha: float, crown: float, beta: float) -> float:
+    """The gap where a ray meets the shell's ellipse."""
     major = radius / cos(alpha)
     centre = diameter / 2 + crown - major
     return (
@@ -64,6 +76,7 @@ def _cylinder(
     length: float,
     oval: float,
 ) -> float:
+    """The gap where a ray meets the tail's tilted cylinder."""
     axis = np.array([yaw, pitch, 1]) / np.linalg.norm([yaw, pitch, 1])
     reach = _root(
         lambda r: (
@@ -88,11 +101,13 @@ def _half_angle(modulus: float, poisson: float, gap: float, load: float) -> floa
 
 
 def _contact(half_angle: float, angle: float) -> float:
-    xi, y = tan(half_angle / 2), tan(angle / 2)
-    inner, outer = sqrt(xi**2 - y**2), sqrt(1 + xi**2)
-    return 2 * inner / (pi * outer * (1 + y**2)) + log((outer + inner) / (outer - inner)) / (
-        2 * pi * xi**2 * (1 + xi**2)
-    )
+    """Persson's pressure."""
+    xi = tan(half_angle / 2)
+    y = tan(angle / 2)
+    inner = sqrt(xi**2 - y**2)
+    outer = sqrt(1 + xi**2)
+    logarithm = log((outer + inner) / (outer - inner))
+    return 2 * inner / (pi * outer * (1 + y**2)) + logarithm / (2 * pi * xi**2 * (1 + xi**2))
 
 
 def _coefficient(half_angle: float) -> float:
@@ -116,17 +131,21 @@ def _pipe(
     firmness: float,
     *rest: float,
 ) -> float:
+    """The friction on a metre of pipe, from the fields of a `JackingCase` in their order."""
     modulus, poisson, coating, density, consistency, index, speed = rest
     half = diameter * (0.5 + (1 - tan(phi / 2)) / (1 + tan(phi / 2)))
-    pressure, mu = weight * half / firmness, coating * tan(phi / 3)
+    pressure = weight * half / firmness
+    mu = coating * tan(phi / 3)
     load = diameter * (pressure + pi * wall * concrete - pi / 4 * diameter * density * 9.8)
-    angle, arch = _half_angle(modulus, poisson, overcut, load), np.arctan2(half, diameter / 2)
-    return mu * (_coefficient(angle) * load + pressure * diameter * sin(arch)) + consistency * (
-        speed / overcut
-    ) ** index * diameter * (pi - angle - arch)
+    angle = _half_angle(modulus, poisson, overcut, load)
+    arch = np.arctan2(half, diameter / 2)
+    soil = mu * (_coefficient(angle) * load + pressure * diameter * sin(arch))
+    slurry = consistency * (speed / overcut) ** index * diameter * (pi - angle - arch)
+    return soil + slurry
 
 
 def _joint(angle: float, radius: float, closure: float) -> float:
+    """The share of its full load that an opened joint carries."""
     edge = np.arccos(1 - closure / angle / radius)
     return _integral(lambda t: 1 - angle * radius * (1 - cos(t)) / closure, 0, edge) / pi
 
@@ -136,14 +155,14 @@ def _active(phi: float) -> float:
 
 
 def _strip(level: float, radius: float, power: int) -> float:
+    """The area of a circle below a level, or for a `power` of 1 or 2 its first or second moment."""
     return _integral(
         lambda t: 2 * (radius * cos(t)) ** 2 * (radius * sin(t)) ** power, -pi / 2, np.arcsin(level / radius)
     )
 
 
 def _groups(fn: Callable, *pressures: Any) -> Any:
-    import jax.numpy as jnp
-
+    """Call a function of the jacks for four even groups of 0.3 m² at 2.6 m."""
     return fn(jnp.stack(pressures), 0.3, 2.6, _QUARTERS.copy())
 
 
