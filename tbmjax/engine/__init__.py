@@ -1,7 +1,7 @@
 """The engines: mechanical models of a shield drive and of a jacking drive, differentiable in all their inputs.
 
-A `Scene` holds the `parts` of a shield drive and the `loads` between them. `shield` advances it: each `step` balances
-the loads with `newton`, builds a ring, and gives a `Drive`'s readings. To add a load, see `Scene.with_load`. `jacking`
+A `Scene` holds the `parts` of a shield drive and the `loads` between them. `shield` advances it: each `step` finds the
+`balance` of the loads, builds a ring, and gives a `Drive`'s readings. To add a load, see `Scene.with_load`. `jacking`
 is the engine of a string of pipes.
 """
 

@@ -181,7 +181,11 @@ def face(shove: Shove, pose: Pose) -> Load:
 
 
 def skin(shove: Shove, pose: Pose) -> Load:
-    """The ground, which closes the overcut and then presses and rubs on the skin."""
+    """The ground, which closes the overcut and then presses and rubs on the skin.
+
+    Raises:
+        InputError: The scene's ground law gives another shape than its arguments have.
+    """
     machine = shove.machine
     section = shove.section
     radius = machine.diameter / 2

@@ -1,4 +1,4 @@
-"""A shield drive: each step of advance solves the balance of forces and moments, and each shove ends with a ring."""
+"""A shield drive: each ring is a shove of a few balanced steps, and ends with the erection of its segments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +12,9 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from tbmjax import physics
-from tbmjax.engine import limits, newton
-from tbmjax.engine.loads import STATIONS, Load, Pose, Shove, tail_gap
-from tbmjax.engine.parts import Machine
+from tbmjax.engine import limits
+from tbmjax.engine.balance import advance_step, ring_offset_of, trace_at
+from tbmjax.engine.loads import Shove, tail_gap
 from tbmjax.engine.records import GAUGE_DEGREES, Controls, Disturbance, Drive, State, Status
 from tbmjax.engine.scene import Scene, trim
 from tbmjax.engine.section import ANGLES
@@ -43,14 +43,6 @@ class ShieldConfig:
 
 
 CONFIG = ShieldConfig()
-
-
-class _Balanced(NamedTuple):
-    """One step's pose, the drag in it [kN], and the force that is left unbalanced, over the machine's weight."""
-
-    pose: Pose
-    drag: Float[Array, ""]
-    residual: Float[Array, ""]
 
 
 class _Excavation(NamedTuple):
@@ -84,95 +76,12 @@ def init(scene: Scene, head: tuple[float, float] | Float[Array, "2"] = (0.0, 0.0
     )
 
 
-def _along(trace: Float[Array, "2 steps"], steps_back: Float[Array, " places"]) -> Float[Array, "2 places"]:
-    """A trace, interpolated at fractional steps behind the face."""
-    whole = jnp.clip(steps_back.astype(int), 0, trace.shape[1] - 2)
-    nearer = trace[:, whole]
-    return nearer + (steps_back - whole)[None] * (trace[:, whole + 1] - nearer)
-
-
-def _ring_offset(machine: Machine, state: State) -> Float[Array, "2"]:
-    """The shield's axis against the centre of the last ring's leading face [m]."""
-    return machine.axis_behind(state.tilt, state.articulation, state.ring_distance) - state.ring_centre
-
-
-def _unbalanced(machine: Machine, load: Load) -> Float[Array, "4"]:
-    """A load as forces at the head and at the tail, over the machine's weight."""
-    at_tail = -load.moment / machine.length
-    return jnp.concatenate([load.force - at_tail, at_tail]) / machine.weight
-
-
-def _carried_along(state: State, curvature: Float[Array, "2"], advance: Float[Array, ""]) -> State:
-    """The state one step on, with the cutterhead still at its deviation.
-
-    The frame turns with the design axis, which swings all that lies behind.
-    """
-    turn = curvature * advance
-    swing = turn[:, None] * (jnp.arange(state.bore.shape[1] - 1)[None] + 0.5) * advance
-    return replace(
-        state,
-        chainage=state.chainage + advance,
-        bore=jnp.pad(state.bore[:, :-1] + swing, ((0, 0), (1, 0))),
-        axis=jnp.pad(state.axis[:, :-1] + swing, ((0, 0), (1, 0))),
-        ring_centre=state.ring_centre + turn * (state.ring_distance + advance / 2),
-        ring_distance=state.ring_distance + advance,
-        ring_tilt=state.ring_tilt - turn,
-    )
-
-
-def _advance(
-    scene: Scene, shove: Shove, curvature: Float[Array, "2"], before: State, _: None
-) -> tuple[State, _Balanced]:
-    """One step. The unknowns are the places of head and tail, against the head's last one [m]."""
-    machine = scene.machine
-    advance = scene.advance
-    state = _carried_along(before, curvature, advance)
-    offset_before = _ring_offset(machine, before)
-    stations = STATIONS.copy() * machine.length
-    bore_at_stations = _along(state.bore, stations / advance)
-    following = jnp.minimum(stations / advance, 1.0)  # the bore within the newest step moves with the head
-
-    def placed(unknowns: Float[Array, "4"]) -> State:
-        shift = unknowns[:2]
-        tilt = (shift - unknowns[2:]) / machine.length
-        return replace(state, head=state.head + shift, tilt=tilt, ring_centre=state.ring_centre - shift)
-
-    def pose_at(unknowns: Float[Array, "4"]) -> Pose:
-        shift = unknowns[:2]
-        trial = placed(unknowns)
-        behind_head = machine.axis_behind(trial.tilt, state.articulation, stations)
-        axis_at_stations = shift[:, None] * following[None] + behind_head
-        ring_offset = _ring_offset(machine, trial)
-        return Pose(
-            head=trial.head,
-            tilt=trial.tilt,
-            articulation=state.articulation,
-            # A second-order backward difference.
-            course=(3 * shift - 4 * state.bore[:, 1] + state.bore[:, 2]) / (2 * advance),
-            skin_offset=axis_at_stations - bore_at_stations,
-            widening=state.widening,
-            ring_distance=state.ring_distance,
-            ring_offset=ring_offset,
-            ring_tilt=trial.tilt - state.ring_tilt,
-            ring_ovality=state.ovality,
-            tail_slip=(ring_offset - offset_before) / advance,
-        )
-
-    last_shift = -before.bore[:, 1]
-    guess = jnp.concatenate([last_shift, last_shift - state.tilt * machine.length])
-    unknowns = newton.solve(lambda trial: _unbalanced(machine, scene.total_load(shove, pose_at(trial))), guess)
-    pose = pose_at(unknowns)
-    load = scene.total_load(shove, pose)
-    after = replace(placed(unknowns), bore=(state.bore - unknowns[:2, None]).at[:, 0].set(0.0))
-    return after, _Balanced(pose, load.drag, jnp.max(jnp.abs(_unbalanced(machine, load))))
-
-
 def _erect(scene: Scene, state: State, key_position: Float[Array, ""], disturbance: Disturbance) -> State:
     """Build a ring on the last one."""
     lining = scene.lining
     key = physics.key_angle(key_position, lining.key_positions)
     turn = jnp.stack(physics.ring_turn(lining.taper, lining.outer_diameter, key))
-    back = state.ring_centre + lining.centring * _ring_offset(scene.machine, state) + disturbance.misplacement
+    back = state.ring_centre + lining.centring * ring_offset_of(scene.machine, state) + disturbance.misplacement
     tilt = state.ring_tilt + lining.yielding * (state.tilt - state.ring_tilt)
     return replace(
         state,
@@ -244,7 +153,7 @@ def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturban
     state = _bend(scene, state, controls)
     shove = scene.shove(state.chainage + lining.width / 2, controls, disturbance)
     curvature = scene.alignment.curvature_over(state.chainage, lining.width)
-    shoved, steps = lax.scan(partial(_advance, scene, shove, curvature), state, length=scene.steps_per_ring)
+    shoved, steps = lax.scan(partial(advance_step, scene, shove, curvature), state, length=scene.steps_per_ring)
 
     drag = jnp.mean(steps.drag)
     residual = jnp.max(steps.residual)
@@ -256,13 +165,13 @@ def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturban
     end_pose = jax.tree.map(lambda values: values[-1], steps.pose)
     built_pose = replace(
         end_pose,
-        ring_offset=_ring_offset(machine, built),
+        ring_offset=ring_offset_of(machine, built),
         ring_tilt=built.tilt - built.ring_tilt,
         ring_ovality=built.ovality,
     )
     gaps_in_shove = jax.vmap(lambda pose: tail_gap(shove, pose, ANGLES.copy()))(steps.pose)
     gaps_as_built = tail_gap(shove, built_pose, np.radians(np.arange(0, 360, 10)))
-    design_at_tail = _along(shoved.axis, (machine.length / scene.advance)[None])[:, 0]
+    design_at_tail = trace_at(shoved.axis, (machine.length / scene.advance)[None])[:, 0]
     tail = shoved.head + machine.axis_behind(shoved.tilt, shoved.articulation, machine.length) - design_at_tail
     mean_stroke = lining.width + CONFIG.stroke_margin
     return built, Drive(

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from scipy.special import ndtr
 
 from tbmjax import site
 from tbmjax.errors import InputError
 from tbmjax.jacking.capacity import Capacity
-from tbmjax.jacking.readings import QUANTITIES, Readings
+from tbmjax.jacking.readings import QUANTITIES
 from tbmjax.jacking.results import JackingForecast
+from tbmjax.jacking.risks import Risk, fit_warnings, station_warnings
 from tbmjax.jacking.steps import values_of
 from tbmjax.jacking.study import all_coefficients
-from tbmjax.jacking.tracking import LOWER, MEDIAN, SCORES, UPPER, BankConfig, Track
+from tbmjax.jacking.tracking import LOWER, MEDIAN, UPPER, BankConfig, Track
 from tbmjax.results import about
 from tbmjax.site import store
 from tbmjax.text import say
@@ -28,23 +28,17 @@ LONGEST_HORIZON = 20_000.0  # m: the longest drive that a project may give
 
 @dataclass(frozen=True)
 class ForecastConfig:
-    """What a forecast shows, and when it refuses or warns.
+    """What a forecast shows, and when it refuses.
 
     Attributes:
         beyond_m: How far the outlook runs where the drive's end is unknown or passed.
         places: Of the outlook.
-        station_chance: The chance of passing the limit at which the next station is due.
         sound_within: Among so many of the latest rows, one reading must be believed.
-        fit_readings: The median of so many readings, at either end of the log, is set against what was expected.
-        least_drag_score: A first force this many standard deviations under the design's drag is not of that place.
     """
 
     beyond_m: float = 100.0
     places: int = 101
-    station_chance: float = 0.1
     sound_within: int = 3
-    fit_readings: int = 5
-    least_drag_score: float = 3.0
 
 
 CONFIG = ForecastConfig()
@@ -158,10 +152,10 @@ def predict(
     end = outlook.iloc[-1]
 
     limit = Capacity.of(log.project, values_of(all_coefficients(), log.project), max(length, face, 1.0)).least
-    risk = _Risk.of(readings, onward, quantiles, limit) if limit else None
+    risk = Risk.of(readings, onward, quantiles, limit) if limit else None
     warnings = list(risk.warnings) if risk else []
-    warnings += _station_warnings(track, log.project)
-    warnings += _fit_warnings(track, outlook.upper.iloc[0])
+    warnings += station_warnings(track, log.project)
+    warnings += fit_warnings(track, outlook.upper.iloc[0])
     warnings += [*readings.warnings, *track.prior.warnings]
     if model:
         warnings += model.training.check(log.select(readings.used))
@@ -199,60 +193,7 @@ def _bounds(quantiles: Float[np.ndarray, "places scores"]) -> dict[str, Float[np
     return {"predicted": quantiles[:, MEDIAN], "lower": quantiles[:, LOWER], "upper": quantiles[:, UPPER]}
 
 
-@dataclass(frozen=True)
-class _Risk:
-    """The force against its `limit` [kN]: the `chance` that it passes or has `passed`, and where a station is due."""
-
-    limit: float
-    chance: float
-    passed: bool
-    next_station: float | None
-    warnings: list[str]
-
-    @classmethod
-    def of(
-        cls,
-        readings: Readings,
-        distance: Float[np.ndarray, " places"],
-        quantiles: Float[np.ndarray, "places scores"],
-        limit: float,
-    ) -> "_Risk":
-        # The limit's normal score at each place. Beyond the quantiles, the chance is taken as 0 or 1.
-        scores = np.array([np.interp(limit, forces, SCORES, left=-9.0, right=9.0) for forces in quantiles])
-        chances = ndtr(-scores)
-        due = distance[chances >= CONFIG.station_chance]
-        next_station = float(due[0]) if len(due) else None
-        over = np.flatnonzero(readings.force >= limit)
-        warnings = []
-        if len(over):
-            warnings.append(
-                say(
-                    "The force has already passed the limit of {limit:,.0f} kN: first at {first:.0f} m (row {row}) "
-                    "and last at {last:.0f} m, with up to {force:,.0f} kN.",
-                    limit=limit,
-                    first=readings.distance[over[0]],
-                    row=readings.rows[over[0]],
-                    last=readings.distance[over[-1]],
-                    force=readings.force[over].max(),
-                )
-            )
-        if readings.force[readings.loaded][-1] >= limit:
-            next_station = float(distance[0])
-        if next_station == distance[0]:
-            warnings.append(say("The next station is due now."))
-        elif next_station is not None:
-            warnings.append(
-                say(
-                    "The next station must be at work by {distance:.0f} m, where the chance of passing the limit "
-                    "reaches 10%.",
-                    distance=next_station,
-                )
-            )
-        passed = len(over) > 0
-        return cls(limit, 1.0 if passed else float(chances.max()), passed, next_station, warnings)
-
-
-def _answer(end: pd.Series, risk: _Risk | None) -> str:
+def _answer(end: pd.Series, risk: Risk | None) -> str:
     force = say(
         "At {distance:.0f} m the jacking force should be {force:,.0f} kN (90% within {lower:,.0f} to {upper:,.0f} kN)",
         distance=end.distance,
@@ -294,41 +235,3 @@ def _sections(track: Track, outlook: pd.DataFrame) -> pd.DataFrame | None:
             "end_kn": [relief, outlook.predicted.iloc[-1]],
         }
     )
-
-
-def _fit_warnings(track: Track, upper_now: float) -> list[str]:
-    """Where the first readings are too low for their distance, or the last pass the interval's `upper_now` [kN]."""
-    readings = track.readings
-    warnings = []
-    first = np.flatnonzero(readings.used)[: CONFIG.fit_readings]
-    start = np.median(readings.distance[first])
-    least = track.prior.drag_at(start) * np.exp(-CONFIG.least_drag_score * track.prior.spread)
-    if np.median(readings.force[first]) < least and not readings.stations[first].any():
-        warnings.append(
-            say(
-                "The force at {distance:,.0f} m is far too low for so long a string. If the distance does not count "
-                "from the shaft, the forecast for the end and the mean friction are too low.",
-                distance=start,
-            )
-        )
-    latest = np.median(readings.force[readings.loaded][-CONFIG.fit_readings :])
-    if latest > upper_now:
-        warnings.append(
-            say(
-                "The latest readings, about {force:,.0f} kN, lie above the forecast's interval, so it is too low. "
-                "Check whether the string is stuck, and whether the distance is still being logged.",
-                force=latest,
-            )
-        )
-    return warnings
-
-
-def _station_warnings(track: Track, project: site.Project) -> list[str]:
-    count = float(track.states.stations[-1, 0])
-    if track.readings.stations[-1] > count:
-        return [say("A station has started since the last loaded reading, so the forecast does not know its effect.")]
-    capacity = project.jacking.station_kn
-    load = track.means[-1, RELIEF] / max(count, 1.0)
-    if not (count and capacity and load > capacity):
-        return []
-    return [say("Each station seems to carry {load:,.0f} kN, above its {limit:,.0f} kN.", load=load, limit=capacity)]

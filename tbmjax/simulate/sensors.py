@@ -20,9 +20,24 @@ KINDS = {
     "missing": "loses its whole rows",
 }
 _IN_MILLIMETRES = ("head_", "tail_", "gap_", "stroke_")
-_USUAL_SHARE = 0.075  # of a table's rows, at its end, that a lasting fault takes
-_FLICKER_CHANCE = 0.01
-_FLICKER_AGE = 0.02  # of the table's length
+
+
+@dataclass(frozen=True)
+class FaultConfig:
+    """The size of a planted fault.
+
+    Attributes:
+        lasting_share: Of a table's rows, at its end, that a lasting fault takes by default.
+        flicker_chance: That a row of a flickering column is stale.
+        flicker_age: How old its value then is, as a share of the table's length.
+    """
+
+    lasting_share: float = 0.075
+    flicker_chance: float = 0.01
+    flicker_age: float = 0.02
+
+
+CONFIG = FaultConfig()
 
 
 @dataclass(frozen=True)
@@ -66,7 +81,7 @@ class SensorFault:
     def rows(self, count: int) -> slice:
         """The rows that it takes in a table of `count`."""
         usual = {"unit": 0.0, "flipped": 0.0, "flickering": 0.0, "mistyped": 1.0, "missing": 0.4}
-        start = usual.get(self.kind, 1 - _USUAL_SHARE) if self.start is None else self.start
+        start = usual.get(self.kind, 1 - CONFIG.lasting_share) if self.start is None else self.start
         first = min(round(start * count), count - 1)
         if self.stop is not None:
             return slice(first, max(round(self.stop * count), first + 1))
@@ -88,13 +103,13 @@ def _spoilt(
     """A column's values in the faulty `rows`."""
     if kind == "flickering":
         places = np.arange(len(values))[rows]
-        stale = rng.random(len(places)) < _FLICKER_CHANCE
-        return values[np.maximum(places - stale * max(round(_FLICKER_AGE * len(values)), 1), 0)]
+        stale = rng.random(len(places)) < CONFIG.flicker_chance
+        return values[np.maximum(places - stale * max(round(CONFIG.flicker_age * len(values)), 1), 0)]
     if kind == "frozen":
         return np.full_like(values[rows], values[max(rows.start - 1, 0)])
     larger_unit = 1e-3 if column.startswith(_IN_MILLIMETRES) else 0.1
     factors = {"dead": 0, "blank": np.nan, "mistyped": 10, "unit": larger_unit, "flipped": -1}
-    return np.round(values[rows] * factors[kind], 5) + 0
+    return np.round(values[rows] * factors[kind], 5) + 0  # The sum turns −0 into 0.
 
 
 def plant(tables: dict[str, pd.DataFrame], faults: Iterable[str | SensorFault], seed: int) -> dict[str, pd.DataFrame]:

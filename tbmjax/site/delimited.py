@@ -83,7 +83,10 @@ def _grid(lines: list[str], delimiter: str) -> list[list[str]]:
 def _delimiter(lines: list[str]) -> str:
     """The first one that parts most lines into cells. A comma may be a decimal mark."""
     filled = [re.sub(r'"[^"]*"', "x", line).strip(" \n") for line in lines if line.strip()]
-    return next((mark for mark in "\t;|, " if 2 * sum(mark in line for line in filled) > len(filled)), ",")
+    for mark in "\t;|, ":
+        if sum(mark in line for line in filled) > len(filled) / 2:
+            return mark
+    return ","
 
 
 @dataclass(frozen=True)

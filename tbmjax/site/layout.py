@@ -113,7 +113,7 @@ def _with_percent(headers: list[Header], body: list[list[str]]) -> list[Header]:
 def find_layout(grid: Sequence[Sequence[Any]]) -> Layout | None:
     """The layout of a file, from the `grid` of its cells; None if it holds no table with headers and values."""
     rows = {index: [as_typed(cell) for cell in row] for index, row in enumerate(grid[:SAMPLE_ROWS])}
-    filled = {index: count for index, row in rows.items() if (count := sum(map(bool, row)))}
+    filled = {index: sum(map(bool, row)) for index, row in rows.items() if any(row)}
     if not filled:
         return None
     order = list(filled)  # A place, below, counts only these rows, which are not blank.

@@ -1,6 +1,9 @@
 """The one screening of readings. A reading is judged by its own row and the rows before it, never by a later one.
 
 It marks what cannot be true. What is merely surprising stays, for an estimator to weigh.
+
+Each check is a function of the `Readings`, which it marks. Some also take the masks that `motion.find_motion` gives:
+the rows by which the machine had been `advancing`, and those in which it was `working` as they were read.
 """
 
 from dataclasses import dataclass

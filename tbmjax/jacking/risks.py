@@ -1,0 +1,132 @@
+"""What a forecast warns of: the limit, the next station, and readings that do not fit it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import ndtr
+
+from tbmjax import site
+from tbmjax.jacking.readings import Readings
+from tbmjax.jacking.tracking import SCORES, Track
+from tbmjax.text import say
+from tbmjax.twin.jacking import RELIEF
+
+
+@dataclass(frozen=True)
+class RiskConfig:
+    """When a forecast warns.
+
+    Attributes:
+        station_chance: The chance of passing the limit at which the next station is due.
+        fit_readings: The median of so many readings, at either end of the log, is set against what was expected.
+        least_drag_score: A first force this many standard deviations under the design's drag is not of that place.
+    """
+
+    station_chance: float = 0.1
+    fit_readings: int = 5
+    least_drag_score: float = 3.0
+
+
+CONFIG = RiskConfig()
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The force against its limit.
+
+    Attributes:
+        limit: [kN].
+        chance: That the force passes it before the end; 1 if it has.
+        passed: Whether a reading has.
+        next_station: The distance by which a further station must be at work [m]; None if none is needed.
+        warnings: About both.
+    """
+
+    limit: float
+    chance: float
+    passed: bool
+    next_station: float | None
+    warnings: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        readings: Readings,
+        distance: Float[np.ndarray, " places"],
+        quantiles: Float[np.ndarray, "places scores"],
+        limit: float,
+    ) -> "Risk":
+        """From a log's `readings`, and the force's `quantiles` [kN] at each `distance` ahead [m], under a `limit`."""
+        # The limit's normal score at each place. Beyond the quantiles, the chance is taken as 0 or 1.
+        scores = np.array([np.interp(limit, forces, SCORES, left=-9.0, right=9.0) for forces in quantiles])
+        chances = ndtr(-scores)
+        due = distance[chances >= CONFIG.station_chance]
+        next_station = float(due[0]) if len(due) else None
+        over = np.flatnonzero(readings.force >= limit)
+        warnings = []
+        if len(over):
+            warnings.append(
+                say(
+                    "The force has already passed the limit of {limit:,.0f} kN: first at {first:.0f} m (row {row}) "
+                    "and last at {last:.0f} m, with up to {force:,.0f} kN.",
+                    limit=limit,
+                    first=readings.distance[over[0]],
+                    row=readings.rows[over[0]],
+                    last=readings.distance[over[-1]],
+                    force=readings.force[over].max(),
+                )
+            )
+        if readings.force[readings.loaded][-1] >= limit:
+            next_station = float(distance[0])
+        if next_station == distance[0]:
+            warnings.append(say("The next station is due now."))
+        elif next_station is not None:
+            warnings.append(
+                say(
+                    "The next station must be at work by {distance:.0f} m, where the chance of passing the limit "
+                    "reaches 10%.",
+                    distance=next_station,
+                )
+            )
+        passed = len(over) > 0
+        return cls(limit, 1.0 if passed else float(chances.max()), passed, next_station, warnings)
+
+
+def fit_warnings(track: Track, upper_now: float) -> list[str]:
+    """Warn if a `track`'s first forces are too low for their distance, or its last pass `upper_now` [kN]."""
+    readings = track.readings
+    warnings = []
+    first = np.flatnonzero(readings.used)[: CONFIG.fit_readings]
+    start = np.median(readings.distance[first])
+    least = track.prior.drag_at(start) * np.exp(-CONFIG.least_drag_score * track.prior.spread)
+    if np.median(readings.force[first]) < least and not readings.stations[first].any():
+        warnings.append(
+            say(
+                "The force at {distance:,.0f} m is far too low for so long a string. If the distance does not count "
+                "from the shaft, the forecast for the end and the mean friction are too low.",
+                distance=start,
+            )
+        )
+    latest = np.median(readings.force[readings.loaded][-CONFIG.fit_readings :])
+    if latest > upper_now:
+        warnings.append(
+            say(
+                "The latest readings, about {force:,.0f} kN, lie above the forecast's interval, so it is too low. "
+                "Check whether the string is stuck, and whether the distance is still being logged.",
+                force=latest,
+            )
+        )
+    return warnings
+
+
+def station_warnings(track: Track, project: site.Project) -> list[str]:
+    """Warn of a station that the `track` has not yet seen at work, or that passes the `project`'s capacity."""
+    count = float(track.states.stations[-1, 0])
+    if track.readings.stations[-1] > count:
+        return [say("A station has started since the last loaded reading, so the forecast does not know its effect.")]
+    capacity = project.jacking.station_kn
+    load = track.means[-1, RELIEF] / max(count, 1.0)
+    if not (count and capacity and load > capacity):
+        return []
+    return [say("Each station seems to carry {load:,.0f} kN, above its {limit:,.0f} kN.", load=load, limit=capacity)]
