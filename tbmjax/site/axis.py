@@ -1,11 +1,13 @@
 """The design axis, from a project's elements or from a table of surveyed points."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
 
 from tbmjax.errors import InputError
 from tbmjax.site import resample
@@ -13,6 +15,9 @@ from tbmjax.site.log import Log
 from tbmjax.site.project import AlignmentSpec, Project
 from tbmjax.site.survey import read_table
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
 
 
 @dataclass(frozen=True)

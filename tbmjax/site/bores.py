@@ -1,20 +1,24 @@
 """Tables that hold more than one drive, such as a left and a right bore: choosing one, and refusing a mixture."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import headers as spelling
 from tbmjax.site.layout import as_typed
 from tbmjax.site.sources import COLUMNS_AT_ONCE, Cells
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,18 @@
 """Cells as numbers, however they were typed."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from jaxtyping import Float
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
 
 # What a PLC or a logger writes where it has no reading. The smaller ones count only as outliers of their column.
 _SENTINEL_SIZE = 2147483647

@@ -1,5 +1,7 @@
 """CSV and other delimited text, plain or in gzip. Arrow parses all of it."""
 
+from __future__ import annotations
+
 import gzip
 import io
 import re
@@ -9,20 +11,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from jaxtyping import Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import tables
 from tbmjax.site.cells import decimal_mark
 from tbmjax.site.layout import SAMPLE_ROWS, find_layout
 from tbmjax.site.project import FileOptions
+
+if TYPE_CHECKING:
+    from jaxtyping import Int
+
 
 MAX_BYTES = 2**39
 _SAMPLE_BYTES = 2**19  # at the start, from which the layout is told

@@ -1,15 +1,21 @@
 """The ground along a drive, from a project's boreholes or from a table of them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Float, Shaped
 
 from tbmjax.errors import InputError
 from tbmjax.site.project import Borehole, Project, SoilSpec
 from tbmjax.site.schema import nearest, validated
 from tbmjax.site.survey import read_table
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Shaped
+
 
 _NO_WATER = 1e3  # m: the depth of a water table that a borehole does not give
 

@@ -1,18 +1,24 @@
 """What an unknown column is likely to hold, by its header, its unit and its values. A guess is only ever shown."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from jaxtyping import Float
 
 from tbmjax.site import cells, times, units
 from tbmjax.site.headers import plain, split_unit
 from tbmjax.site.log import Log
 from tbmjax.site.quantities import DEVIATIONS, family_of, kind_of, unit_factor
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
 
 _SETTING = re.compile("设[置定]|报警|正常|状态|setpoint|alarm|limit|status")
 

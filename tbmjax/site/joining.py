@@ -1,15 +1,21 @@
 """One log from files that hold different quantities of one drive: the guidance, the PLC and hand-measured gaps."""
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import resample
 from tbmjax.site.log import Log
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Int
+
 
 _KEYS = {"ring", "time", "chainage", "distance"}
 _SAME_MOMENT = 0.1  # of the usual step between rows: two clocks never agree to the second

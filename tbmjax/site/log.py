@@ -1,12 +1,13 @@
 """A site's log, in the units inside and in the order in which it was driven."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import doubts
@@ -18,6 +19,10 @@ from tbmjax.site.quantities import family_of
 from tbmjax.site.screening import screen
 from tbmjax.site.verdicts import Verdict
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 DATES = (1e8, 4e9)  # seconds since 1970 that are a date, and not the time since a start
 
@@ -63,8 +68,8 @@ class Log:
     headers: tuple[str, ...] = ()
     onsets: dict[str, list[int]] = field(default_factory=dict)
     sources: dict[str, tuple[str, pd.Series]] = field(default_factory=dict, repr=False)
-    stream: "Log | None" = field(default=None, repr=False)
-    reread_fn: Callable[[Sequence[str] | bool], "Log"] | None = field(default=None, repr=False)
+    stream: Log | None = field(default=None, repr=False)
+    reread_fn: Callable[[Sequence[str] | bool], Log] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -175,13 +180,13 @@ class Log:
         """Whether the project lets advice change a `setting`, such as "jack_pressure_A"."""
         return family_of(setting) in self.project.settings
 
-    def select(self, rows: Any) -> "Log":
+    def select(self, rows: Any) -> Log:
         """The log with only some `rows`: a slice, positions or a mask."""
         others = self.others.iloc[rows] if len(self.others) else self.others
         tables = {name: getattr(self, name).iloc[rows] for name in ("data", "raw", "verdicts", "course")}
         return replace(self, others=others, **tables)
 
-    def with_readings(self, raw: pd.DataFrame) -> "Log":
+    def with_readings(self, raw: pd.DataFrame) -> Log:
         """The log with the readings `raw`, screened. They are in the units inside and in the order of driving.
 
         A faulty column is left as it stands, and has no say about the others.
@@ -201,7 +206,7 @@ class Log:
             stream=None,
         )
 
-    def with_others(self, headers: Sequence[str] | bool = True) -> "Log":
+    def with_others(self, headers: Sequence[str] | bool = True) -> Log:
         """The log with the columns of some `headers`, or all other columns of numbers, read into `others`."""
         if self.reread_fn is None or (not isinstance(headers, bool) and set(headers) <= set(self.others)):
             return self

@@ -1,16 +1,17 @@
 """`read_log`: from files or DataFrames to a screened `Log`."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site import bores, cells, joining, rows, tables, times
@@ -24,6 +25,10 @@ from tbmjax.site.quantities import family_of
 from tbmjax.site.schema import nearest
 from tbmjax.site.sources import Cells, Source, open_tables
 from tbmjax.text import listed, say
+
+if TYPE_CHECKING:
+    from jaxtyping import Float, Int
+
 
 NO_ORDER = "order"  # the entry of `Log.faulty` for rows in no order
 _FRACTION = 0.1  # Percentages that all lie below this may be fractions.

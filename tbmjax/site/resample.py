@@ -1,10 +1,12 @@
 """From rows at any rate to rings, and to even steps of advance."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.errors import InputError
 from tbmjax.site.log import Log
@@ -12,6 +14,10 @@ from tbmjax.site.quantities import DEVIATIONS, family_of
 from tbmjax.site.screening import Tolerances
 from tbmjax.site.verdicts import Verdict
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 USUAL_RING_WIDTH = 1.5  # m, where nothing else tells rings apart
 _AT_RING_END = {*DEVIATIONS, "ring", "time", "chainage", "distance", "pitch", "roll", "stroke"}

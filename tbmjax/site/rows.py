@@ -1,16 +1,22 @@
 """Which rows of a table are data, and in what order."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.cells import is_text
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 _SUMMARY = (
     r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|max(imum)?|min(imum)?|count"

@@ -1,22 +1,27 @@
 """From a file, a folder or a DataFrame to the cells of its data rows."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from jaxtyping import Float
 
 from tbmjax.errors import InputError
 from tbmjax.site import cells, delimited, rows, tables, workbooks
 from tbmjax.site import headers as spelling
 from tbmjax.site.project import FileOptions
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
 
 Source: TypeAlias = str | Path | pd.DataFrame
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods")

@@ -1,16 +1,17 @@
 """Stored models: one safetensors file, with a description in its header. Loading runs no code."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
-from jaxtyping import Shaped
 from safetensors import SafetensorError, safe_open
 
 from tbmjax.errors import InputError
@@ -19,6 +20,10 @@ from tbmjax.site.log import Log
 from tbmjax.site.output import to_json
 from tbmjax.site.quantities import DEVIATIONS, family_of
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Shaped
+
 
 FORMAT_VERSION = 2
 _KEY = "tbmjax"
@@ -37,22 +42,22 @@ class Stored:
 
     job: str
     facts: dict[str, Any]
-    arrays: dict[str, Shaped[np.ndarray, "..."]]
+    arrays: dict[str, Shaped[np.ndarray, ...]]
     format: int = FORMAT_VERSION
 
-    def under(self, prefix: str) -> dict[str, Shaped[np.ndarray, "..."]]:
+    def under(self, prefix: str) -> dict[str, Shaped[np.ndarray, ...]]:
         """The arrays that `nested` put under a `prefix`, by their own names."""
         return {name[len(prefix) + 1 :]: array for name, array in self.arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def nested(**groups: Mapping[str, Any]) -> dict[str, Shaped[np.ndarray, "..."]]:
+def nested(**groups: Mapping[str, Any]) -> dict[str, Shaped[np.ndarray, ...]]:
     """The inverse of `Stored.under`."""
     return {
         f"{prefix}/{name}": np.asarray(array) for prefix, arrays in groups.items() for name, array in arrays.items()
     }
 
 
-def _checksum(header: Mapping[str, Any], arrays: Mapping[str, Shaped[np.ndarray, "..."]]) -> int | str:
+def _checksum(header: Mapping[str, Any], arrays: Mapping[str, Shaped[np.ndarray, ...]]) -> int | str:
     """Format 1 covers the arrays' bytes alone. Later ones cover the header, and the arrays' names, types and shapes."""
     names = sorted(arrays)
     content = b"".join(arrays[name].tobytes() for name in names)
@@ -158,7 +163,7 @@ class Training:
     simulated: bool
 
     @classmethod
-    def of(cls, logs: list[Log], quantities: Iterable[str]) -> "Training":
+    def of(cls, logs: list[Log], quantities: Iterable[str]) -> Training:
         """Describe some `quantities` over all `logs`. Headers, units and places are those of the last."""
         last = logs[-1]
         described = {}

@@ -1,16 +1,22 @@
 """Dates and times as seconds since 1970, in the log's own clock."""
 
+from __future__ import annotations
+
 import re
 from datetime import datetime
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from jaxtyping import Float
 
 from tbmjax.site.cells import CellError, is_text, numbers, tidy
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
 
 DAY = 86400.0
 _EXCEL_EPOCH = 25569  # days from Excel's day 0 to 1970

@@ -1,11 +1,17 @@
 """What the screening says of a reading, and the sentences that tell a user."""
 
+from __future__ import annotations
+
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Bool, Int
 
 from tbmjax.text import say
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Int
+
 
 _MOST_RUNS = 6  # that a sentence lists
 

@@ -368,3 +368,8 @@ def test_any_project_is_read_or_refused(tmp_path, entries):
     (tmp_path / "project.toml").write_text("".join(f"{key} = {value}\n" for key, value in entries.items()))
     PLC[:5].to_csv(tmp_path / "log.csv", index=False)
     inspected_or_refused(tmp_path / "log.csv", tmp_path / "project.toml")
+
+
+def test_the_site_package_loads_neither_jax_nor_jaxtyping():
+    code = "import sys, tbmjax.site; assert not {'jax', 'jaxtyping'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

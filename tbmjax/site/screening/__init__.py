@@ -6,15 +6,21 @@ Each check is a function of the `Readings`, which it marks. Some also take the m
 the rows by which the machine had been `advancing`, and those in which it was `working` as they were read.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.project import Project
 from tbmjax.site.screening import balances, counter, levels, motion, positions, sensors
 from tbmjax.site.screening.readings import Readings
 from tbmjax.site.screening.tolerances import Tolerances
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 __all__ = ["Screened", "Tolerances", "screen"]
 

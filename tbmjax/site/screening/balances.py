@@ -1,14 +1,18 @@
 """Channels that measure one thing twice: thrust and the jacks' pressures; speed, and penetration times rpm."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jaxtyping import Bool
 
 from tbmjax.site.screening.readings import Readings, first_outside, sudden_steps, upper_median
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool
 
 
 @dataclass(frozen=True)

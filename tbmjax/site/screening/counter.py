@@ -1,11 +1,17 @@
 """The ring counter, which is often set by hand: it flickers back to an old number, is mistyped, or sticks."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.screening.readings import Readings, forward_filled, run_starts
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
 
 
 def _first_rows(rings: Float[np.ndarray, " rows"]) -> Int[np.ndarray, " runs"]:

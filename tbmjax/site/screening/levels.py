@@ -1,16 +1,22 @@
 """Sizes that change by a large factor at once: a slipped decimal point, or another unit from some row on."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
 from tbmjax.site.screening import balances
 from tbmjax.site.screening.readings import Readings, first_outside, upper_median
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 _LOADS = ("thrust", "torque", "rpm", "speed", "penetration", "power", "cutter_current")
 _PROBES = 9  # readings that stand for a whole stretch, in a first quick look

@@ -1,11 +1,17 @@
 """Whether the machine moved, by all that can tell: one dead sensor must not stop a drive."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
 from tbmjax.site.screening.readings import Readings, forward_filled, run_starts
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
 
 
 def _step(values: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:

@@ -1,16 +1,21 @@
 """Positions that a machine cannot have reached: along the drive, off the line, on the jacks and in the tail."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS
 from tbmjax.site.screening.readings import Readings, forward_filled, sudden_steps, upper_median
 from tbmjax.site.times import DAY
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
 
 
 def _leaps(

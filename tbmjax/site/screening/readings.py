@@ -1,18 +1,23 @@
 """A log's readings while they are being judged, and the helpers that the checks share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.project import Project
 from tbmjax.site.quantities import family_of
 from tbmjax.site.screening.tolerances import Tolerances
 from tbmjax.site.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")

@@ -1,13 +1,20 @@
 """Faults that a sensor shows by itself: out of range, dead or frozen."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from jaxtyping import Bool, Float, Int
 
 from tbmjax.site.quantities import DEVIATIONS, kind_of, unit_factor
 from tbmjax.site.screening import balances
 from tbmjax.site.screening.readings import Readings, forward_filled, last_true, run_starts
 from tbmjax.site.screening.tolerances import Tolerances
 from tbmjax.site.verdicts import Verdict, runs_of
+
+if TYPE_CHECKING:
+    from jaxtyping import Bool, Float, Int
+
 
 # What cannot be zero while a shield advances, and what never stays the same for long.
 _LOADS = ("thrust", "torque", "rpm", "power", "penetration", "cutter_current", "jack_pressure")
