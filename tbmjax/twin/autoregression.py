@@ -34,7 +34,7 @@ class AutoregressionConfig:
 
     Attributes:
         lags: How many last moves of each signal are features.
-        rates: Of the running means, per step. They let a few features span memories from 2 to 200 steps.
+        rates: Of the running means, per step. They let a few features span memories from 2 to 100 steps.
         memory: Steps over which the coefficients wander through their prior.
         sharing: The correlation of two series' coefficients.
         freedom: Of Student's t for an error. Real moves of the head have the kurtosis of about 5.
@@ -45,8 +45,8 @@ class AutoregressionConfig:
     """
 
     lags: int = 2
-    rates: tuple[float, ...] = (0.5, 0.15, 0.005)
-    memory: float = 20_000.0
+    rates: tuple[float, ...] = (0.5, 0.15, 0.01)
+    memory: float = 10_000.0
     sharing: float = 0.85
     freedom: float = 5.0
     recent_memory: float = 20.0
@@ -139,6 +139,17 @@ def moved(past: Past, move: Float[Array, "series signals"], config: Autoregressi
         departures=(1 - rates[:, None, None]) * (past.departures + move[None]),
         steps=past.steps + 1,
     )
+
+
+def shifted(past: Past, shift: Float[Array, "series equations"], seen_before: Array) -> Past:
+    """The past after a `shift` that was no move: a survey, or whatever happened while a signal was not read.
+
+    It does not change how the signal moves, so the last moves and the quick means go with it. The slowest mean stays:
+    it stands for where a crew wants the signal, and the crew will steer back there.
+    """
+    plans = ((0, 0), (0, past.level.shape[1] - shift.shape[1]))
+    departures = past.departures.at[-1].add(jnp.pad(shift * seen_before, plans))
+    return past._replace(level=past.level + jnp.pad(shift, plans), departures=departures)
 
 
 def features(past: Past, coming: Float[Array, "series inputs"]) -> Float[Array, "series features"]:
@@ -248,6 +259,9 @@ class Autoregression(eqx.Module):
         )
         unsure = jnp.einsum("sf,sefg,sg->se", found, self._coefficient_covariance(state), found, precision="highest")
         variance = noise + jnp.maximum(unsure, 0.0)
+        # A leap hid its own step's error, which adds to this step's.
+        leapt = state.doubt**2 / (state.doubt**2 + config.leap**2 * variance)
+        variance += leapt * noise
 
         read = ~jnp.isnan(reading[:, :count])
         running = read & (state.missed == 0) & ~jnp.asarray(after_gap)
@@ -268,19 +282,19 @@ class Autoregression(eqx.Module):
         believed = jnp.where(is_output, error / (1 + (innovation.score / config.leap) ** 4), error)
         move = jnp.concatenate([expected + believed, move[:, count:]], 1)
         past = moved(past, jnp.where(past.steps > 0, move, 0.0), config)
-        level = state.past.level + move + jnp.pad(shift, ((0, 0), (0, self.plans)))
+        seen_before = jnp.isfinite(state.missed)
+        past = shifted(past._replace(level=state.past.level + move), shift, seen_before)
 
         settings_known = jnp.all(running[:, self.outputs :], 1, keepdims=True)
         learnt = running & settings_known
         counted = jnp.where(learnt, estimator.capped(innovation, config.largest_error), jnp.nan)
-        telling = running * state.doubt**2 / (state.doubt**2 + config.leap**2 * variance)
-        staying = state.staying + jnp.sum(telling * (stayed - state.staying[None]), 0) / config.leap_memory
+        staying = state.staying + jnp.sum(running * leapt * (stayed - state.staying[None]), 0) / config.leap_memory
         after = State(
             belief=self._learn(state.belief, found, jnp.where(learnt, expected + error, jnp.nan), noise),
             errors=state.errors.following(
                 counted[:, :, None] * counted[:, None], config.recent_memory, config.usual_memory
             ),
-            past=past._replace(level=level),
+            past=past,
             doubt=jnp.where(read, error - believed, state.doubt),
             staying=jnp.clip(staying, 0.02, 0.98),
             missed=jnp.where(read, 0.0, state.missed + 1),

@@ -68,7 +68,7 @@ class PriorConfig:
     gauge_noise: tuple[float, float] = (0.5, 1.5)
     ring_step: tuple[float, float] = (0.5, 1.5)
     taper: tuple[float, float] = (0.7, 1.4)
-    width: float = 0.15
+    width: float = 0.2
 
 
 CONFIG = PriorConfig()

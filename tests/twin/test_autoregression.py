@@ -74,3 +74,12 @@ def test_missing_readings_widen_the_forecast_and_teach_nothing(readings):
 
 def test_only_changes_matter(readings):
     np.testing.assert_allclose(walked(readings + 100)[1].mean[-1], walked(readings)[1].mean[-1] + 100, atol=0.02)
+
+
+def test_a_survey_moves_the_signal_away_from_where_the_crew_wants_it_but_is_no_move(readings):
+    surveyed = readings.copy()
+    surveyed[-2:, 0] += 40
+    before, after = (last(walked(values)[0]).past for values in (readings, surveyed))
+    quick, _, slow = (after.departures - before.departures)[:, 0, 0]
+    assert float(slow) == pytest.approx(40, abs=2) and abs(quick) < 2
+    assert np.abs(after.moves - before.moves).max() < 4
