@@ -63,7 +63,13 @@ def closed_loop(seeds=SEEDS, goals=("crew", "closest", "fewest"), **options):
 
 def replays(share=1.0):
     header(
-        "replay", "crew's RMS, mm", "advice's", "its steps over the crew's", "linear-quadratic", "share of that gain"
+        "replay",
+        "crew's RMS, mm",
+        "advice's",
+        "on the second plant",
+        "its steps over the crew's",
+        "linear-quadratic",
+        "share of that gain",
     )
     for name in ("zhanjiang", "tsjy"):
         log = real(f"posture/{name}")
@@ -73,11 +79,33 @@ def replays(share=1.0):
         best = linear_quadratic.rms_mm(log, len(log) - len(found.paths))
         gained = above((crew.rms_mm - advised.rms_mm) / (crew.rms_mm - best), 2 / 3)
         steps = at_most(advised.mean_step_bar / crew.mean_step_bar, 1.25)
-        row(name, crew.rms_mm, below(advised.rms_mm, crew.rms_mm), steps, best, gained)
+        row(name, crew.rms_mm, below(advised.rms_mm, crew.rms_mm), found.second_rms_mm, steps, best, gained)
+
+
+def replays_against_truth(seeds=SEEDS[:20]):
+    """How far a replay of the crew's log lies from what advice really does on the same simulated drive."""
+    truth, first, second = [], [], []
+    for machine, own_seeds in {"epb": seeds[::2], "slurry": seeds[1::2]}.items():
+        drives = [simulate.ShieldDrive(seed, machine, RINGS).run() for seed in own_seeds]
+        advised = simulate.closed_loop([drive.world for drive in drives], history=HISTORY)
+        for index, drive in enumerate(drives):
+            by_crew = [getattr(drive.truth, name)[HISTORY:] for name in DEVIATIONS]
+            by_advice = [getattr(advised, name)[index, HISTORY:] for name in DEVIATIONS]
+            found = posture.replay(drive.log(), start=HISTORY)
+            truth.append(np.linalg.norm(by_advice) / np.linalg.norm(by_crew))
+            first.append(found.summary.rms_mm[1] / found.summary.rms_mm[0])
+            second.append(found.second_rms_mm / found.summary.rms_mm[0])
+    truth = np.array(truth)
+    header(f"{len(seeds)} simulated drives", "advice's RMS over the crew's", "typical factor off", "right about a gain")
+    row("the true closed loop", float(np.median(truth)), "", "")
+    for name, ratios in {"first plant": np.array(first), "second plant": np.array(second)}.items():
+        factor = np.exp(np.mean(np.abs(np.log(ratios / truth))))
+        row(name, float(np.median(ratios)), float(factor), int(np.sum((ratios < 1) == (truth < 1))))
 
 
 def main():
     if have_data():
         replays()
+    replays_against_truth()
     closed_loop()
     closed_loop(SEEDS[:50], ("crew", "clearance"), machines=("epb",), radius=350)

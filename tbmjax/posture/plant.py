@@ -30,6 +30,17 @@ def bridged(values: np.ndarray) -> np.ndarray:
     return table.to_numpy().reshape(values.shape)
 
 
+def _least_squares(inputs: np.ndarray, outputs: np.ndarray, drifting: bool) -> np.ndarray:
+    """(inputs, head and tail). If `drifting`, the postures' weights add up to 1: all is taken from the last head."""
+    if not drifting:
+        return np.linalg.lstsq(inputs, outputs)[0]
+    last_head = inputs[:, :1]
+    is_posture = np.arange(inputs.shape[1]) < 2 * LAGS
+    weights = np.linalg.lstsq(inputs - last_head * is_posture, outputs - last_head)[0]
+    weights[0] = 1 - weights[1 : 2 * LAGS].sum(0)
+    return weights
+
+
 class Plant(NamedTuple):
     """The weights, as (lags, axes, head and tail, ...) with the latest ring first, and the `constant`."""
 
@@ -38,8 +49,15 @@ class Plant(NamedTuple):
     constant: Value
 
     @classmethod
-    def fit(cls, posture: np.ndarray, tilt: np.ndarray) -> "Plant":
-        """From `posture` (rings, axes, head and tail) and `tilt` (rings, axes), with NaN for no reading."""
+    def fit(cls, posture: np.ndarray, tilt: np.ndarray, drifting: bool = False) -> "Plant":
+        """Fit a plant to a drive.
+
+        Args:
+            posture: (rings, axes, head and tail), with NaN for no reading.
+            tilt: (rings, axes), likewise.
+            drifting: Whether the shield moves alike wherever the design line lies, as a real one does. A free fit
+                follows the log more closely, but takes a part of the crew's corrections for a pull toward the line.
+        """
         postures = _windows(posture, LAGS + 1)
         tilts = _windows(tilt, LAGS + 1)
         calm = np.abs(np.diff(postures, axis=1)) <= _SPIKE * spread(np.diff(posture, axis=0))
@@ -49,7 +67,7 @@ class Plant(NamedTuple):
                 [postures[:, 1:, axis].reshape(len(tilts), -1), tilts[..., axis], np.ones(len(tilts))]
             )
             usable = calm[:, :, axis].all((1, 2)) & np.isfinite(inputs).all(1)
-            weights.append(np.linalg.lstsq(inputs[usable], postures[usable, 0, axis])[0])
+            weights.append(_least_squares(inputs[usable], postures[usable, 0, axis], drifting))
         stacked = np.stack(weights, 1)  # inputs, axes, head and tail
         by_posture = stacked[: 2 * LAGS].reshape(LAGS, 2, 2, 2).transpose(0, 2, 3, 1)
         return cls(by_posture, stacked[2 * LAGS : -1], stacked[-1])

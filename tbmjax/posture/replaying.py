@@ -93,23 +93,26 @@ def replay(
     warnings = evidence.check_jacks(model.twin, model.situation(log))
 
     read = np.stack([rings.readings.head, rings.readings.tail], 2)
-    plant = Plant.fit(read, rings.readings.tilt)
     posture = bridged(read)
     pressures = bridged(rings.jacks.pressures(log))
     tilt = rings.jacks.tilt(pressures)
     turns = rings.turns(np.arange(first - 1, len(rings) - 1), np.arange(1, steering.CONFIG.rings + 1))
-    found = _under_advice(
-        model.twin,
-        model.situation(history).state,
-        plant,
-        (posture[first - LAGS : first][::-1], tilt[first - LAGS - 1 : first][::-1]),
-        (plant.disturbances(posture, tilt)[first:], pressures[first - 1 : -1], turns),
-        policy_of(rings, crew_step_of(tilt[first:], len(tilt))),
-        np.array(goal == "fewest"),
-    )
-    courses = {"crew": (posture[first:], tilt[first:]), "advised": tuple(np.asarray(part, float) for part in found)}
-    if not (np.abs(courses["advised"][0]) < _LOST).all():
-        raise InputError(f"{log.name}: the plant that fits this log runs away under advice, so a replay tells nothing.")
+    state = model.situation(history).state
+    before = (posture[first - LAGS : first][::-1], tilt[first - LAGS - 1 : first][::-1])
+    policy = policy_of(rings, crew_step_of(tilt[first:], len(tilt)))
+
+    def steered(plant: Plant) -> tuple[np.ndarray, np.ndarray]:
+        ahead = (plant.disturbances(posture, tilt)[first:], pressures[first - 1 : -1], turns)
+        path, tilts = _under_advice(model.twin, state, plant, before, ahead, policy, np.array(goal == "fewest"))
+        if not (np.abs(path) < _LOST).all():
+            raise InputError(
+                f"{log.name}: a plant fitted to this log runs away under advice, so a replay tells nothing."
+            )
+        return np.asarray(path, float), np.asarray(tilts, float)
+
+    courses = {"crew": (posture[first:], tilt[first:]), "advised": steered(Plant.fit(read, rings.readings.tilt))}
+    second_opinion, _ = steered(Plant.fit(read, rings.readings.tilt, drifting=True))
+    second_rms = float(np.sqrt(np.mean(second_opinion**2)))
 
     limit = log.project.limits.deviation_mm
     summary = pd.DataFrame([{"plan": name} | _summary(path, tilts, limit) for name, (path, tilts) in courses.items()])
@@ -120,7 +123,9 @@ def replay(
     crew, advised = summary.itertuples()
     answer = say(
         "By this estimate, advice would have kept head and tail typically {advised:.1f} mm off the line, where the "
-        "crew had {crew:.1f} mm, with steps {ratio:.2f} times the crew's.",
+        "crew had {crew:.1f} mm, with steps {ratio:.2f} times the crew's. A second model of the machine gives "
+        "{second:.1f} mm.",
+        second=second_rms,
         advised=advised.rms_mm,
         crew=crew.rms_mm,
         ratio=advised.mean_step_bar / max(crew.mean_step_bar, 1e-9),
@@ -129,11 +134,14 @@ def replay(
         "This is an estimate: it takes the machine to be a linear model fitted to this log, and the ground to push as "
         "it did. Advice has not been tried on a machine."
     )
-    if advised.rms_mm >= crew.rms_mm:
+    if min(advised.rms_mm, second_rms) >= crew.rms_mm:
         warnings.insert(0, say("By this estimate advice would have done no better than the crew."))
+    elif max(advised.rms_mm, second_rms) >= crew.rms_mm:
+        warnings.insert(0, say("The two models disagree: this log cannot tell whether advice would have done better."))
     return Replay(
         answer=answer,
         summary=summary,
+        second_rms_mm=second_rms,
         paths=pd.DataFrame(paths),
         unit=log.unit_of(DEVIATIONS),
         **about(log, warnings=[caveat, *warnings, *log.doubts(rings.quantities)]),

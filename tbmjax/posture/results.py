@@ -58,11 +58,13 @@ class Replay(Result):
     Attributes:
         summary: For the plans "crew" and "advised": the RMS of all four deviations, of the head and of the tail, the
             worst one, the share of rings beyond the limit, and the mean step of the tilt.
+        second_rms_mm: The advised RMS on a second plant. How far it lies from the first shows how sure that is.
         paths: Each replayed data row's four deviations under both plans, such as advised_head_vertical.
         unit: Of the paths.
     """
 
     summary: pd.DataFrame
+    second_rms_mm: float
     paths: pd.DataFrame = field(repr=False)
     unit: str
 

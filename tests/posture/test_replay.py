@@ -19,6 +19,15 @@ def test_a_plant_with_its_own_disturbances_and_tilts_gives_the_log_back():
     np.testing.assert_allclose(disturbances.mean(0), 0, atol=1e-9)
 
 
+def test_a_drifting_plant_moves_alike_wherever_the_line_lies():
+    rng = np.random.default_rng(0)
+    posture_, tilt = rng.normal(size=(200, 2, 2)), rng.normal(size=(200, 2))
+    plant = Plant.fit(posture_, tilt, drifting=True)
+    shifted = plant.next(posture_[:LAGS] + 7, tilt[: LAGS + 1]) - plant.next(posture_[:LAGS], tilt[: LAGS + 1])
+    np.testing.assert_allclose(shifted, 7)
+    np.testing.assert_allclose(plant.disturbances(posture_, tilt).mean(0), 0, atol=1e-9)
+
+
 def test_a_replay_says_that_it_is_an_estimate_and_its_figures_are_its_paths(drive, run, tmp_path):
     drive.write(tmp_path)
     run("posture", "replay", tmp_path / "rings.csv", "--project", tmp_path / "project.toml", "--out", tmp_path / "out")
