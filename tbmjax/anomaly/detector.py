@@ -12,7 +12,7 @@ from tbmjax.anomaly.results import Detection
 from tbmjax.errors import InputError
 from tbmjax.site import store
 
-FALSE_EVENTS = 0.7  # in 100 rings; about 4% of a real drive's rings are then in events
+FALSE_EVENTS = 0.8  # in 100 rings: the most that put under 4.5% of two real drives' first four fifths in events
 FALSE_EVENTS_RANGE = (0.01, 5.0)
 
 

@@ -28,14 +28,17 @@ _CHECKS = {
 def spans(judged: pd.DataFrame) -> list[tuple[int, int]]:
     """The first and the last position of each event.
 
-    A lull of a ring or two does not end one, nor does a ring without a reading. A hole or a tool change does.
+    A lull does not end one if it lasts a ring or two, or if the same rise goes on after it. Nor does a ring without a
+    reading. A hole or a tool change does.
     """
     scored = np.flatnonzero(judged.score.notna())
     stretches = judged.clean_slate.cumsum().to_numpy()[scored]
+    onsets = np.arange(len(judged)) - judged.window.to_numpy()
     found = []
     for places in np.split(scored, np.flatnonzero(np.diff(stretches)) + 1):
         alarms = np.flatnonzero(judged.alarm.to_numpy()[places])
-        events = np.split(places[alarms], np.flatnonzero(np.diff(alarms) > _LULL + 1) + 1)
+        ends = (np.diff(alarms) > _LULL + 1) & (np.diff(onsets[places[alarms]]) != 0)
+        events = np.split(places[alarms], np.flatnonzero(ends) + 1)
         found += [(event[0], event[-1]) for event in events if len(event)]
     return found
 
@@ -43,6 +46,13 @@ def spans(judged: pd.DataFrame) -> list[tuple[int, int]]:
 def _peak(judged: pd.DataFrame, first: int, last: int) -> int:
     """The position of the highest score."""
     return first + int(np.nanargmax(judged.score.to_numpy()[first : last + 1]))
+
+
+def _leading_load(ring: pd.Series) -> str:
+    """The load that rose most. The energy rises with the others, so it leads only if slowing makes most of its rise."""
+    rises = pd.Series({name: ring[f"rise_{name}"] for name in LOADS})
+    rises["energy"] /= 2
+    return str(rises.idxmax())
 
 
 def _cause_text(scenario: str, remaining: pd.Series) -> str:
@@ -69,7 +79,7 @@ def _sentence(event: dict[str, Any], ring: pd.Series, remaining: pd.Series) -> s
         say("{load} by {rise:.0%}", load=name, rise=np.expm1(ring[f"rise_{name}"])) for name in (event["load"], *others)
     ]
     return say(
-        "A rise began at {start}, and by {ring} had passed what the settings and the ground explain: {rises}. "
+        "A rise began at {start}, and by {ring} had passed what was expected: {rises}. "
         "Over such a stretch this drive's {load} usually moves by {wander:.0%}. {cause}",
         start=start,
         ring=say("ring {number}", number=int(ring.ring)),
@@ -92,7 +102,7 @@ def _event(judged: pd.DataFrame, first: int, last: int, own: pd.DataFrame) -> di
     evidence = Observer().evidence(judged, peak, last)
     probabilities = classifier.probabilities(evidence, own)
 
-    load = judged.iloc[peak][[f"rise_{name}" for name in LOADS]].astype(float).idxmax().removeprefix("rise_")
+    load = _leading_load(judged.iloc[peak])
     highest = first + int(np.nanargmax(judged[f"rise_{load}"].to_numpy()[first : last + 1]))
     ring = judged.iloc[highest]
     onset = judged.iloc[min(onset_of(judged, highest), first)]

@@ -56,7 +56,7 @@ def fit(
         events: Labelled events of the last log, to be recognised when they recur: a table or a file with start_ring,
             end_ring and scenario.
         false_events: How many events in 100 rings, or in 1,000 rows of signals, a log without faults is to have;
-            by default 0.7.
+            by default 0.8.
         seed: Unused, since nothing is drawn at random.
 
     Raises:

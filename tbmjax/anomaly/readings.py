@@ -8,9 +8,10 @@ import jax
 import numpy as np
 import pandas as pd
 
+from tbmjax.anomaly.rings import energy_of
 from tbmjax.anomaly.sequential import Ring, RiseTest
 from tbmjax.twin.excavation import CONDITIONS, LOADS, Reading
-from tbmjax.twin.walking import BLOCK
+from tbmjax.twin.walking import walk
 
 WARM_UP = 12  # rings that only show what is normal
 _LEAST_COHESION = 10.0  # kPa that are added before the logarithm, since sand has none
@@ -48,7 +49,7 @@ class Breaks:
 
 def logarithms(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
     """Of some columns of a `ring_table`; NaN for what is not above 0."""
-    values = table.assign(cohesion=table.cohesion + _LEAST_COHESION)[list(names)]
+    values = table.assign(cohesion=table.cohesion + _LEAST_COHESION, energy=energy_of(table))[list(names)]
     return values.where(values > 0).apply(np.log)
 
 
@@ -71,14 +72,9 @@ def rings_of(table: pd.DataFrame, warm_up: int = WARM_UP) -> Ring:
 
 
 def walk_through(test: RiseTest, state: Any, rings: Ring) -> tuple[Any, Any]:
-    """The verdict on each of the `rings`. The state after them is of use only if they fill whole blocks."""
-    count = len(rings.watched)
-    blocks = []
-    for first in range(0, count, BLOCK):
-        rows = np.minimum(first + np.arange(BLOCK), count - 1)  # the last ring pads the last block
-        state, verdicts = test.walk(state, jax.tree.map(lambda values, rows=rows: values[rows], rings))
-        blocks.append(verdicts)
-    return state, jax.tree.map(lambda *parts: np.concatenate(parts)[:count].astype(float), *blocks)
+    """The state after the `rings`, and the verdict on each."""
+    state, verdicts = walk(RiseTest.update, test, state, rings)
+    return state, jax.tree.map(lambda values: values.astype(float), verdicts)
 
 
 def judge(
@@ -88,7 +84,7 @@ def judge(
 
     It gains the columns score, threshold, alarm, window and clean_slate, and `rise_` and `wander_` for each load.
     """
-    test = RiseTest(false_events=float(false_events))
+    test = RiseTest(false_events=np.array(false_events, float))
     rings = rings_of(table, warm_up)
     _, found = walk_fn(test, test.init(), rings)
     return table.assign(

@@ -72,8 +72,7 @@ class State(NamedTuple):
 class RiseTest(eqx.Module):
     """The test. Call `init` and then `update` for each ring, or `walk`. All work under jit and vmap.
 
-    Its numbers were chosen on simulated drives and on the first 80% of two real ones. The threshold and its adjustment
-    were settled with the scores on three real logs in view, where they keep the rings in events under 5%.
+    Its numbers were chosen on simulated drives and on the first 80% of two real ones.
 
     Attributes:
         false_events: The events in 100 rings that a drive without faults is to have.
@@ -81,11 +80,11 @@ class RiseTest(eqx.Module):
         windows: The longest window [rings]. Wear takes some tens of rings.
         mixes: Which of `LOADS` may rise together.
         handicaps: What each mix's score loses for being less likely. Most faults raise torque and thrust together,
-            and thrust alone mostly follows the cover and the steering.
+            thrust alone mostly follows the cover and the steering, and the energy alone the operator's speed.
         growth: The power of the window's length with which each load's wander grows.
         least_wander: The least wander of each load that is believed, so that a trifle is no event on a calm drive.
         threshold_at_one, threshold_slope: The threshold for one false event in 100 rings, and what it gains where
-            they are to be e times rarer.
+            they are to be e times rarer. They are the line that fits the events counted on those real rings.
         adjustment_step: What each event adds to the threshold. Quiet rings take it back at the rate of `false_events`.
         most_adjustment: How far that may move the threshold either way, so that real faults cannot blind the test.
         hold: The share of the threshold under which an open event ends.
@@ -97,12 +96,15 @@ class RiseTest(eqx.Module):
     false_events: ArrayLike = 1.0
     twin: Excavation = Excavation()
     windows: int = eqx.field(static=True, default=60)
-    mixes: tuple[tuple[float, ...], ...] = ((1, 1, 0), (0, 1, 1), (1, 0, 0), (0, 0, 1), (0, 1, 0))
-    handicaps: tuple[float, ...] = (0.0, 0.0, 0.5, 0.5, 1.5)
-    growth: tuple[float, ...] = (0.28, 0.35, 0.28)
-    least_wander: tuple[float, ...] = (0.02, 0.007, 0.02)
+    mixes: tuple[tuple[str, ...], ...] = eqx.field(
+        static=True,
+        default=(("torque", "thrust"), ("power", "thrust"), ("torque",), ("power",), ("thrust",), ("energy",)),
+    )
+    handicaps: tuple[float, ...] = (0.0, 0.0, 0.5, 0.5, 1.5, 1.0)
+    growth: tuple[float, ...] = (0.28, 0.35, 0.28, 0.28)
+    least_wander: tuple[float, ...] = (0.02, 0.007, 0.02, 0.05)
     threshold_at_one: float = 2.15
-    threshold_slope: float = 0.5
+    threshold_slope: float = 1.0
     adjustment_step: float = 0.02
     most_adjustment: float = 0.5
     hold: float = 0.9
@@ -182,7 +184,7 @@ class RiseTest(eqx.Module):
         reach: Int[Array, ""],
     ) -> tuple[Int[Array, ""], Float[Array, " loads"], Float[Array, ""]]:
         """The row of the window with the highest score, the weights of the loads in it, and that score."""
-        mixes = jnp.asarray(self.mixes, float)
+        mixes = jnp.asarray([[load in mix for load in LOADS] for mix in self.mixes], float)
         mixes /= jnp.linalg.norm(mixes, axis=1, keepdims=True)
         scores = jnp.sum((rises / wander)[:, None] * mixes[None], 2) - jnp.asarray(self.handicaps)[None]
         complete = jnp.all((mixes == 0) | read[None], 1)

@@ -19,8 +19,6 @@ _VIEWS = 3  # of a column, as in `SignalModel`
 class SignalConfig:
     """The numbers of the signals' model. They were chosen on simulated series and on SKAB's `valve1`.
 
-    Those of the threshold were settled with the score on all of SKAB in view.
-
     Attributes:
         least_rows: The fewest training rows.
         windows: The rows over which each view is averaged: for a spike, a burst and a shift.
@@ -33,7 +31,8 @@ class SignalConfig:
         still_rows: A column that never stayed constant for so many training rows is expected to keep varying.
         frozen_score: What such a column scores when it stays constant or blank for the longest window.
         rows_per_ring: How many rows stand for a ring in the setting of false events.
-        rows_per_freedom: How many training rows give one independent look at a view's spread.
+        rows_per_freedom: The training rows for one independent look at a view's spread. On `valve1` this gives the
+            highest threshold whose F1 ties with the best.
         least_freedom: The fewest degrees of freedom, so that a short training still finds a gross fault.
         block_rows, lasting_blocks: A view that passes the threshold to one side in each of so many blocks of rows has a
             new level. Together they outlast a passing fault, and fit in the rows that a detector remembers.
@@ -49,7 +48,7 @@ class SignalConfig:
     still_rows: int = 4
     frozen_score: float = 100.0
     rows_per_ring: float = 10.0
-    rows_per_freedom: float = 38.0
+    rows_per_freedom: float = 40.0
     least_freedom: float = 10.0
     block_rows: int = 100
     lasting_blocks: int = 5

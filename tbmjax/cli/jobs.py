@@ -97,7 +97,7 @@ def design(
 FalseEvents = Annotated[
     float | None,
     Option(
-        help="Events in 100 rings, or in 1,000 rows of signals, that a log without faults may have; by default 0.7."
+        help="Events in 100 rings, or in 1,000 rows of signals, that a log without faults may have; by default 0.8."
     ),
 ]
 

@@ -6,6 +6,9 @@ The engine's cutting law is a power of the penetration, so in logarithms each lo
 
 The level is the ground and the state of the tools, and wanders. The passing part is ground that is behind the machine
 within a few rings. The exponents start from the engine's, and each ring moves them.
+
+The energy per advance is followed as a load too, but the operator's settings do not explain it: where a crew holds the
+torque and slows down instead, only the energy shows the trouble.
 """
 
 from typing import NamedTuple
@@ -18,8 +21,9 @@ from jaxtyping import Array, Bool, Float
 from tbmjax.twin import estimator
 from tbmjax.twin.estimator import Belief, ErrorSize, Innovation
 
-LOADS = ("torque", "thrust", "power")
+LOADS = ("torque", "thrust", "power", "energy")
 CONDITIONS = ("speed", "rpm", "face_pressure", "cutting_resistance", "friction_angle", "cohesion")
+_SETTINGS = 2  # the first conditions, which the operator chooses
 _LEVEL, _PASSING, _EXPONENTS = range(3)  # places among the coefficients; the exponents take the rest
 
 
@@ -97,9 +101,10 @@ class Excavation(eqx.Module):
         (0.25, -0.25, 0.5, 0.25, 0.0, 0.0),
         (0.05, -0.05, 0.5, 0.05, 0.0, 0.0),
         (0.3, 0.7, 0.5, 0.25, 0.0, 0.0),
+        (0.0, 0.0, 0.5, 0.25, 0.0, 0.0),
     )
     exponent_spreads: tuple[float, ...] = (0.5, 1.0, 3.0, 2.0, 2.0, 0.5)
-    scatter: tuple[float, ...] = (0.07, 0.025, 0.07)
+    scatter: tuple[float, ...] = (0.07, 0.025, 0.07, 0.1)
     scatter_worth: float = 15.0
     scatter_memory: float = 100.0
     scatter_cap: float = 2.0
@@ -165,6 +170,7 @@ class Excavation(eqx.Module):
 
     def _prior(self) -> Belief:
         spreads = jnp.outer(jnp.asarray(self.scatter), jnp.asarray([0.0, 1.0, *self.exponent_spreads]))
+        spreads = spreads.at[LOADS.index("energy"), _EXPONENTS : _EXPONENTS + _SETTINGS].set(0.0)
         mean = jnp.pad(jnp.asarray(self.exponents), ((0, 0), (_EXPONENTS, 0)))
         return Belief(mean, jax.vmap(jnp.diag)(spreads**2))
 

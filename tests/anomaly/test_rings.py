@@ -56,6 +56,12 @@ def test_a_ramp_is_one_event_that_explains_itself():
     assert (found.scores.alarm == (found.scores.score > found.scores.threshold)).all()
 
 
+def test_slowing_at_the_same_loads_is_an_event_of_the_energy():
+    halved = np.where((RINGS > 200) & (RINGS < 206), 0.5, 1.0)
+    (event,) = detect(drive(speed=drive().speed * halved)).events.itertuples()
+    assert (event.start_ring, event.load) == (201, "energy") and event.peak_rise == pytest.approx(1.0, abs=0.15)
+
+
 def test_an_open_event_is_a_warning_in_either_language():
     found = detect(drive(ramp(271, 30, 0.7)))
     assert found.events.ongoing.tolist() == [True] and found.warnings[0] == found.events.sentence[0]

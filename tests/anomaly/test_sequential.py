@@ -15,7 +15,7 @@ def test_the_twin_learns_an_exponent_and_its_intervals_hold():
     rng = np.random.default_rng(0)
     conditions = np.full((600, 6), np.nan)
     conditions[:, 2] = rng.normal(5, 0.2, 600)
-    loads = 0.8 * conditions[:, 2:3] + rng.normal(0, 0.03, (600, 3))
+    loads = 0.8 * conditions[:, 2:3] + rng.normal(0, 0.03, (600, 4))
     twin = Excavation()
 
     def step(state, reading):
@@ -27,7 +27,7 @@ def test_the_twin_learns_an_exponent_and_its_intervals_hold():
 
 
 def test_many_drives_map_as_one_by_one_and_scores_have_gradients():
-    loads = np.random.default_rng(0).normal(0, 0.03, (3, 80, 3)).astype("f")
+    loads = np.random.default_rng(0).normal(0, 0.03, (3, 80, 4)).astype("f")
     loads[1, 50:] += 0.5
     loads[:, :, 2] = np.nan
     test = RiseTest()
