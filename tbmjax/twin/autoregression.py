@@ -279,7 +279,7 @@ class Autoregression(eqx.Module):
 
         # A setting is what the crew made it, however unusual. An output's leap waits for the next reading.
         is_output = np.arange(count)[None] < self.outputs
-        believed = jnp.where(is_output, error / (1 + (innovation.score / config.leap) ** 4), error)
+        believed = jnp.where(is_output, error / (1 + (innovation.score / config.leap) ** 8), error)
         move = jnp.concatenate([expected + believed, move[:, count:]], 1)
         past = moved(past, jnp.where(past.steps > 0, move, 0.0), config)
         seen_before = jnp.isfinite(state.missed)
