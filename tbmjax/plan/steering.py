@@ -26,7 +26,8 @@ class SteeringConfig:
 
     Attributes:
         blocks: The rings that each move takes. The tail answers only after a shield's length, so a plan is long.
-        effort: The size of the steps that are planned for, over the crew's.
+        effort: The size of the steps that are planned for, over the crew's. On simulated drives those that are taken
+            come out a tenth larger, and stay under 1.25.
         lean: What a tilt away from its running mean costs, over a step of the same size. It keeps the plan from
             pushing for ever against an offset that the jacks cannot remove.
         large_step: A step of this many of the crew's is a large one, which a crew takes in one ring of eight or so.
@@ -39,7 +40,7 @@ class SteeringConfig:
     """
 
     blocks: tuple[int, ...] = (1, 1, 1, 1, 2, 2, 3, 4, 5)
-    effort: float = 1.15
+    effort: float = 1.1
     lean: float = 0.1
     large_step: float = 2.0
     reluctance: float = 4.0

@@ -279,7 +279,9 @@ class Autoregression(eqx.Module):
 
         # A setting is what the crew made it, however unusual. An output's leap waits for the next reading.
         is_output = np.arange(count)[None] < self.outputs
-        believed = jnp.where(is_output, error / (1 + (innovation.score / config.leap) ** 8), error)
+        trust = jnp.where(is_output, running / (1 + (innovation.score / config.leap) ** 8), 1.0)
+        believed = trust * error + (1 - trust) * _suggested(state.errors.usual, trust * error, trust * is_output)
+        shift -= jnp.where(read & ~running, believed, 0.0)
         move = jnp.concatenate([expected + believed, move[:, count:]], 1)
         past = moved(past, jnp.where(past.steps > 0, move, 0.0), config)
         seen_before = jnp.isfinite(state.missed)
@@ -295,7 +297,7 @@ class Autoregression(eqx.Module):
                 counted[:, :, None] * counted[:, None], config.recent_memory, config.usual_memory
             ),
             past=past,
-            doubt=jnp.where(read, error - believed, state.doubt),
+            doubt=jnp.where(running, error - believed, jnp.where(read, 0.0, state.doubt)),
             staying=jnp.clip(staying, 0.02, 0.98),
             missed=jnp.where(read, 0.0, state.missed + 1),
         )
@@ -382,6 +384,14 @@ class Autoregression(eqx.Module):
         start = unread + jnp.minimum(state.staying, 1 - state.staying)[None] * state.doubt**2
         covariance += (start[..., None] * np.eye(self.equations)[None])[None]
         return Path(mean + ((state.staying > 0.5)[None] * state.doubt)[None], covariance)
+
+
+def _suggested(covariance: Array, errors: Array, trust: Array) -> Float[Array, "series equations"]:
+    """Each equation's error, as the trusted one that goes with it most closely suggests it: the head's by the tail's."""
+    variance = jnp.diagonal(covariance, axis1=1, axis2=2)[:, None] + 1e-12
+    closeness = covariance**2 / variance * trust[:, None] * (1 - np.eye(errors.shape[1]))[None]
+    closest = jax.nn.one_hot(jnp.argmax(closeness, 2), errors.shape[1]) * (closeness > 0)
+    return jnp.sum(closest * covariance / variance * errors[:, None], 2)
 
 
 def lagged(responses: Array) -> Array:
