@@ -17,7 +17,7 @@ _RINGS = 800  # the latest that are explained
 
 
 def feature_names(twin: SteeringTwin) -> list[str]:
-    """In the order of `autoregression.features`."""
+    """In the order of `twin.past.features`."""
     config = twin.motion.config
     signals = {
         "head": say("head"),

@@ -22,19 +22,19 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
-from tbmjax.twin import estimator
+from tbmjax.twin import estimator, leaps
 from tbmjax.twin.estimator import Belief, ErrorSize, Innovation
+from tbmjax.twin.past import Past, PastConfig, empty_past, features, moved, shifted
 
+_LEAST_NOISE = 1e-3  # of the prior's variance, so that a signal that has stood still can move again
 NINETY = 1.6  # standard deviations that hold 90%: 1.64 of a normal error, and 1.56 of Student's t with 5 degrees
 
 
 @dataclass(frozen=True)
-class AutoregressionConfig:
+class AutoregressionConfig(PastConfig):
     """The tuned numbers, chosen on simulated drives and the first 80% of the two public posture logs.
 
     Attributes:
-        lags: How many last moves of each signal are features.
-        rates: Of the running means, per step. They let a few features span memories from 2 to 100 steps.
         memory: Steps over which the coefficients wander through their prior.
         sharing: The correlation of two series' coefficients.
         freedom: Of Student's t for an error. Real moves of the head have the kurtosis of about 5.
@@ -44,8 +44,6 @@ class AutoregressionConfig:
         leap_memory: Leaps over which the share that stayed is remembered.
     """
 
-    lags: int = 2
-    rates: tuple[float, ...] = (0.5, 0.15, 0.01)
     memory: float = 10_000.0
     sharing: float = 0.85
     freedom: float = 5.0
@@ -54,22 +52,6 @@ class AutoregressionConfig:
     leap: float = 4.0
     largest_error: float = 5.0
     leap_memory: float = 10.0
-
-
-class Past(NamedTuple):
-    """What is remembered of the signals.
-
-    Attributes:
-        level: Where each is believed to be.
-        moves: Its last moves, the latest first.
-        departures: Its level less each running mean.
-        steps: How many have been seen.
-    """
-
-    level: Float[Array, "series signals"]
-    moves: Float[Array, "lags series signals"]
-    departures: Float[Array, "rates series signals"]
-    steps: Array
 
 
 class State(NamedTuple):
@@ -120,47 +102,6 @@ class Prior(NamedTuple):
     mean: Float[Array, "equations features"]
     covariance: Float[Array, "equations features features"]
     noise: Float[Array, "equations equations"]
-
-
-def empty_past(series: int, signals: int, config: AutoregressionConfig) -> Past:
-    """Signals that have stood at zero."""
-    shape = (series, signals)
-    return Past(
-        jnp.zeros(shape), jnp.zeros((config.lags, *shape)), jnp.zeros((len(config.rates), *shape)), jnp.zeros(())
-    )
-
-
-def moved(past: Past, move: Float[Array, "series signals"], config: AutoregressionConfig) -> Past:
-    """The past after one more `move`. Until a running mean has its length, it is the mean of all so far."""
-    rates = jnp.maximum(np.array(config.rates), 1 / (past.steps + 1))
-    return Past(
-        level=past.level + move,
-        moves=jnp.concatenate([move[None], past.moves[:-1]]),
-        departures=(1 - rates[:, None, None]) * (past.departures + move[None]),
-        steps=past.steps + 1,
-    )
-
-
-def shifted(past: Past, shift: Float[Array, "series equations"], seen_before: Array) -> Past:
-    """The past after a `shift` that was no move: a survey, or whatever happened while a signal was not read.
-
-    It does not change how the signal moves, so the last moves and the quick means go with it. The slowest mean stays:
-    it stands for where a crew wants the signal, and the crew will steer back there.
-    """
-    plans = ((0, 0), (0, past.level.shape[1] - shift.shape[1]))
-    departures = past.departures.at[-1].add(jnp.pad(shift * seen_before, plans))
-    return past._replace(level=past.level + jnp.pad(shift, plans), departures=departures)
-
-
-def features(past: Past, coming: Float[Array, "series inputs"]) -> Float[Array, "series features"]:
-    """Each signal's moves and departures, then the `coming` moves of the settings and plans."""
-    remembered = jnp.concatenate([past.moves, past.departures]).transpose(1, 2, 0)
-    return jnp.concatenate([remembered.reshape(len(coming), -1), coming], 1)
-
-
-def feature_signals(signals: int, outputs: int, config: AutoregressionConfig) -> np.ndarray:
-    """The signal that each feature is of."""
-    return np.concatenate([np.repeat(np.arange(signals), config.lags + len(config.rates)), np.arange(outputs, signals)])
 
 
 class Autoregression(eqx.Module):
@@ -250,58 +191,60 @@ class Autoregression(eqx.Module):
         config = self.config
         reading = jnp.asarray(reading, float)
         count = self.equations
-        past = state.past
         coefficients = self.coefficients(state)
-        move, found = self._step(coefficients, past, reading[:, self.outputs :], jnp.zeros_like(state.doubt))
+        move, found = self._step(coefficients, state.past, reading[:, self.outputs :], jnp.zeros_like(state.doubt))
         expected = jnp.sum(coefficients * found[:, None], 2)
-        noise = jnp.maximum(
-            jnp.diagonal(state.errors.variance, axis1=1, axis2=2), 1e-3 * jnp.diag(self.prior.noise)[None]
-        )
-        unsure = jnp.einsum("sf,sefg,sg->se", found, self._coefficient_covariance(state), found, precision="highest")
-        variance = noise + jnp.maximum(unsure, 0.0)
+        noise, variance = self._variances(state, found)
         # A leap hid its own step's error, which adds to this step's.
-        leapt = state.doubt**2 / (state.doubt**2 + config.leap**2 * variance)
+        leapt = leaps.share_leapt(state.doubt, variance, config.leap)
         variance += leapt * noise
 
         read = ~jnp.isnan(reading[:, :count])
         running = read & (state.missed == 0) & ~jnp.asarray(after_gap)
-        miss = jnp.where(read, jnp.nan_to_num(reading[:, :count]) - past.level[:, :count] - expected, 0.0)
-
-        # The last leap has either stayed or come back, and this reading tells which.
-        def likelihood(error: Array) -> Array:
-            return -(config.freedom + 1) / 2 * jnp.log1p(error**2 / variance / (config.freedom - 2))
-
-        odds = jnp.log(state.staying / (1 - state.staying))[None] + likelihood(miss - state.doubt) - likelihood(miss)
-        stayed = jax.nn.sigmoid(odds)
+        miss = jnp.where(read, jnp.nan_to_num(reading[:, :count]) - state.past.level[:, :count] - expected, 0.0)
+        stayed = leaps.chance_stayed(miss, state.doubt, variance, state.staying, config.freedom)
         error = jnp.where(running, miss - stayed * state.doubt, 0.0)
-        shift = jnp.where(running, stayed * state.doubt, miss)
         innovation = Innovation(error, variance)
+        believed = self._believed(state, innovation, running)
 
-        # A setting is what the crew made it, however unusual. An output's leap waits for the next reading.
-        is_output = np.arange(count)[None] < self.outputs
-        trust = jnp.where(is_output, running / (1 + (innovation.score / config.leap) ** 8), 1.0)
-        believed = trust * error + (1 - trust) * _suggested(state.errors.usual, trust * error, trust * is_output)
-        shift -= jnp.where(read & ~running, believed, 0.0)
         move = jnp.concatenate([expected + believed, move[:, count:]], 1)
-        past = moved(past, jnp.where(past.steps > 0, move, 0.0), config)
-        seen_before = jnp.isfinite(state.missed)
-        past = shifted(past._replace(level=state.past.level + move), shift, seen_before)
+        past = moved(state.past, jnp.where(state.past.steps > 0, move, 0.0), config)
+        shift = jnp.where(running, stayed * state.doubt, read * (miss - believed))
+        past = shifted(past._replace(level=state.past.level + move), shift, seen_before=jnp.isfinite(state.missed))
 
         settings_known = jnp.all(running[:, self.outputs :], 1, keepdims=True)
         learnt = running & settings_known
         counted = jnp.where(learnt, estimator.capped(innovation, config.largest_error), jnp.nan)
-        staying = state.staying + jnp.sum(running * leapt * (stayed - state.staying[None]), 0) / config.leap_memory
+        products = counted[:, :, None] * counted[:, None]
         after = State(
             belief=self._learn(state.belief, found, jnp.where(learnt, expected + error, jnp.nan), noise),
-            errors=state.errors.following(
-                counted[:, :, None] * counted[:, None], config.recent_memory, config.usual_memory
-            ),
+            errors=state.errors.following(products, config.recent_memory, config.usual_memory),
             past=past,
-            doubt=jnp.where(running, error - believed, jnp.where(read, 0.0, state.doubt)),
-            staying=jnp.clip(staying, 0.02, 0.98),
+            doubt=jnp.where(read, running * (error - believed), state.doubt),
+            staying=leaps.staying_after(state.staying, stayed, running * leapt, config.leap_memory),
             missed=jnp.where(read, 0.0, state.missed + 1),
         )
         return after, innovation
+
+    def _variances(self, state: State, found: Float[Array, "series features"]) -> tuple[Array, Array]:
+        """(series, equations): that of the next errors by themselves, and with the doubt in the coefficients."""
+        least = _LEAST_NOISE * jnp.diag(self.prior.noise)[None]
+        noise = jnp.maximum(jnp.diagonal(state.errors.variance, axis1=1, axis2=2), least)
+        unsure = jnp.einsum("sf,sefg,sg->se", found, self._coefficient_covariance(state), found, precision="highest")
+        return noise, noise + jnp.maximum(unsure, 0.0)
+
+    def _believed(self, state: State, innovation: Innovation, running: Array) -> Float[Array, "series equations"]:
+        """The errors that count as moves. A setting is what the crew made it, however unusual.
+
+        Where an output leapt, or is not `running` on from a last reading, another that its equation uses stands in.
+        """
+        is_output = np.arange(self.equations)[None] < self.outputs
+        trust = jnp.where(is_output, running * leaps.trust(innovation.score, self.config.leap), 1.0)
+        last_moves = np.arange(self.equations) * (self.config.lags + len(self.config.rates))
+        uses = (self.prior.covariance[:, last_moves, last_moves] > 0) & ~np.eye(self.equations, dtype=bool)
+        usable = uses[None] * (trust * is_output)[:, None]
+        trusted = trust * innovation.error
+        return trusted + (1 - trust) * leaps.suggested(state.errors.usual, trusted, usable)
 
     def _run(self, coefficients: Array, past: Past, inputs: Array, first_shock: Array) -> tuple[Array, Array]:
         """The levels (steps, series, equations) and features under `inputs`, with an error in the first step."""
@@ -384,14 +327,6 @@ class Autoregression(eqx.Module):
         start = unread + jnp.minimum(state.staying, 1 - state.staying)[None] * state.doubt**2
         covariance += (start[..., None] * np.eye(self.equations)[None])[None]
         return Path(mean + ((state.staying > 0.5)[None] * state.doubt)[None], covariance)
-
-
-def _suggested(covariance: Array, errors: Array, trust: Array) -> Float[Array, "series equations"]:
-    """Each equation's error, as the trusted one that goes with it most closely suggests it: the head's by the tail's."""
-    variance = jnp.diagonal(covariance, axis1=1, axis2=2)[:, None] + 1e-12
-    closeness = covariance**2 / variance * trust[:, None] * (1 - np.eye(errors.shape[1]))[None]
-    closest = jax.nn.one_hot(jnp.argmax(closeness, 2), errors.shape[1]) * (closeness > 0)
-    return jnp.sum(closest * covariance / variance * errors[:, None], 2)
 
 
 def lagged(responses: Array) -> Array:

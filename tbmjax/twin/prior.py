@@ -15,8 +15,8 @@ import numpy as np
 from jax import Array, lax
 
 from tbmjax import engine
-from tbmjax.twin import autoregression
 from tbmjax.twin.autoregression import AutoregressionConfig, Prior
+from tbmjax.twin.past import Past, empty_past, feature_signals, features, moved
 
 # The signals, in the twin's order. Lengths are in mm, the tilt in bar, and the key is the sine of its angle.
 OUTPUTS = ("head", "tail", "gap", "gap_before", "stroke")
@@ -172,7 +172,7 @@ def _log(response: engine.Response, drive: _Drive) -> Array:
 def allowed_features(signals: tuple[str, ...], config: AutoregressionConfig) -> np.ndarray:
     """(equations, features): what each equation may use. The crew cannot react to the tilt that it has yet to set."""
     outputs = sum(name in OUTPUTS for name in signals)
-    sources = np.array(signals)[autoregression.feature_signals(len(signals), outputs, config)]
+    sources = np.array(signals)[feature_signals(len(signals), outputs, config)]
     equations = [name for name in signals if name in (*OUTPUTS, "tilt")]
     allowed = np.array([np.isin(sources, POSTURE if name in POSTURE else SIGNALS) for name in equations])
     allowed[outputs:, outputs - len(signals)] = False
@@ -193,12 +193,12 @@ def _fitted(
     logs = jax.vmap(_log)(responses, drives)[:, :, np.array([SIGNALS.index(name) for name in signals])]
     moves = jnp.diff(logs, axis=1).swapaxes(0, 1)  # rings, machines, signals
 
-    def remember(past: autoregression.Past, move: Array) -> tuple[autoregression.Past, Array]:
-        return autoregression.moved(past, move, config), autoregression.features(past, move[:, outputs:])
+    def remember(past: Past, move: Array) -> tuple[Past, Array]:
+        return moved(past, move, config), features(past, move[:, outputs:])
 
-    features = lax.scan(remember, autoregression.empty_past(len(logs), len(signals), config), moves)[1]
-    sizes = jnp.sqrt(jnp.mean(features**2, 0)) + 1e-6
-    scaled = features / sizes[None]
+    found = lax.scan(remember, empty_past(len(logs), len(signals), config), moves)[1]
+    sizes = jnp.sqrt(jnp.mean(found**2, 0)) + 1e-6
+    scaled = found / sizes[None]
     with jax.default_matmul_precision("highest"):
         gram = jnp.einsum("rmf,rmg->mfg", scaled, scaled) / len(scaled)
         moments = jnp.einsum("rmf,rme->mef", scaled, moves[:, :, :equations]) / len(scaled)
@@ -206,7 +206,7 @@ def _fitted(
             gram[:, None] * (allowed[:, :, None] & allowed[:, None])[None] + 1e-3 * np.eye(len(gram[0]))[None, None]
         )
         weights = jnp.linalg.solve(systems, (moments * allowed[None])[..., None])[..., 0] / sizes[:, None]
-        errors = moves[:, :, :equations] - jnp.einsum("rmf,mef->rme", features, weights)
+        errors = moves[:, :, :equations] - jnp.einsum("rmf,mef->rme", found, weights)
         noise = jnp.median(jnp.mean(errors**2, 0), 0)
         away = weights - jnp.mean(weights, 0, keepdims=True)
         scatter = jnp.einsum("mef,meg->efg", away, away) / len(weights)

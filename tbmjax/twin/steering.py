@@ -17,6 +17,7 @@ from tbmjax.physics import Value
 from tbmjax.twin import autoregression, prior
 from tbmjax.twin.autoregression import Autoregression, AutoregressionConfig, Prior
 from tbmjax.twin.estimator import Innovation
+from tbmjax.twin.past import features
 from tbmjax.twin.walking import walk
 
 # Of the gaps' shape, before any reading: its move from ring to ring [mm], and the doubt in each of its coefficients.
@@ -213,11 +214,11 @@ def _take_in(twin: SteeringTwin, state: State, ring: tuple[Reading, Settings | R
     reading, coming = ring
     after, innovation = twin.update(state, reading)
     moves = after.motion.past.moves[0]
-    features = autoregression.features(state.motion.past, moves[:, twin.motion.outputs :])
+    found = features(state.motion.past, moves[:, twin.motion.outputs :])
     course = None
     if coming is not None:
         course = twin.nowcast(after, coming) if isinstance(coming, Reading) else twin.forecast(after, coming)
-    return after, Trace(innovation.error, features, moves, course)
+    return after, Trace(innovation.error, found, moves, course)
 
 
 def walk_through(
