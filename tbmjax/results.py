@@ -245,7 +245,12 @@ class Evaluation(Result):
             return say("the row in hand")
         if horizons == [1] and self.horizon_unit in {"rings", "rows"}:
             return say("one ring ahead") if self.horizon_unit == "rings" else say("one row ahead")
-        return say("{counts} {unit} ahead", counts=", ".join(f"{one:g}" for one in horizons), unit=self.horizon_unit)
+        counts = ", ".join(f"{one:g}" for one in horizons)
+        if self.horizon_unit == "m":
+            return say("{counts} m ahead", counts=counts)
+        if self.horizon_unit == "rings":
+            return say("{counts} rings ahead", counts=counts)
+        return say("{counts} rows ahead", counts=counts)
 
     def answered(self, scores: pd.DataFrame | None = None) -> Self:
         """With the first model's error at the shortest horizon as the answer, and a warning wherever it loses.

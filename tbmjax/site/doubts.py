@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tbmjax.errors import InputError
-from tbmjax.site.quantities import family_of, kind_of, unit_factor
+from tbmjax.site.quantities import DEVIATIONS, family_of, kind_of, unit_factor
 from tbmjax.site.verdicts import Verdict, rows_text
 from tbmjax.text import say
 
@@ -41,9 +41,10 @@ def findings(log: "Log", quantities: list[str]) -> list[Finding]:
 
 
 class Fault(NamedTuple):
-    """What is wrong with some `quantities` in the same data `rows` of a `file`, as a clause: the `cause`."""
+    """What is wrong with some `quantities` in the same data `rows` of a `file`: its `kind`, and its `cause` in full."""
 
     quantities: list[str]
+    kind: str
     cause: str
     file: str
     rows: np.ndarray
@@ -69,6 +70,17 @@ def _cause(quantity: str, verdict: Verdict, out_of_range: bool) -> str:
     return say("it leaps far from the readings before it")
 
 
+def _kind(verdict: Verdict, out_of_range: bool) -> str:
+    """The verdict in two or three words."""
+    return {
+        Verdict.DEAD: say("false zeros"),
+        Verdict.FROZEN: say("frozen values"),
+        Verdict.IMPOSSIBLE: say("impossible values") if out_of_range else say("leaps"),
+        Verdict.OTHER_UNIT: say("a change of unit"),
+        Verdict.CONTRADICTED: say("contradictions"),
+    }[verdict]
+
+
 def faults(log: "Log", quantities: list[str]) -> list[Fault]:
     """The `findings` by their cause. Sensors that fail in the same way in the very same rows share one."""
     raw = (log if log.stream is None else log.stream).raw
@@ -79,8 +91,8 @@ def faults(log: "Log", quantities: list[str]) -> list[Fault]:
         for out_of_range in np.unique(is_beyond):
             cause = _cause(quantity, verdict, out_of_range)
             own_rows = np.unique(rows[is_beyond == out_of_range])
-            fault = found.setdefault((cause, file, own_rows.tobytes()), Fault([], cause, file, own_rows))
-            fault.quantities.append(quantity)
+            fault = Fault([], _kind(verdict, out_of_range), cause, file, own_rows)
+            found.setdefault((cause, file, own_rows.tobytes()), fault).quantities.append(quantity)
     return list(found.values())
 
 
@@ -108,20 +120,21 @@ def warnings(log: "Log", quantities: list[str]) -> list[str]:
 
 
 def earlier_warnings(log: "Log", quantities: list[str]) -> list[str]:
-    """For rows that an answer no longer rests on: one warning with a clause for each cause, or none without a fault."""
-    by_cause: dict[tuple[str, str], list[Fault]] = {}
+    """For rows that an answer no longer rests on: one short warning with a clause for each kind of fault, if any."""
+    by_kind: dict[tuple[str, str], list[Fault]] = {}
     for fault in faults(log, quantities):
-        by_cause.setdefault((fault.cause, fault.file), []).append(fault)
+        by_kind.setdefault((fault.kind, fault.file), []).append(fault)
     clauses = []
-    for (cause, file), alike in by_cause.items():
+    for alike in by_kind.values():
         names = list(dict.fromkeys(name for fault in alike for name in fault.quantities))
-        latest = Fault(names, cause, file, np.array([max(fault.rows.max() for fault in alike)]))
-        count = sum(len(fault.rows) * len(fault.quantities) for fault in alike)
-        clauses.append(say("{count} of {names}, last in {place} ({cause})", count=count, **_described(log, latest)))
+        if len(set(names) & set(DEVIATIONS)) > 1:
+            names = [say("the deviations"), *(name for name in names if name not in DEVIATIONS)]
+        latest = alike[0]._replace(quantities=names, rows=np.array([max(fault.rows.max() for fault in alike)]))
+        clauses.append(say("{kind} in {names}, last in {place}", kind=latest.kind, **_described(log, latest)))
     if not clauses:
         return []
     joined = reduce(lambda first, rest: say("{first}; {rest}", first=first, rest=rest), clauses)
-    return [say("Earlier readings were not believed: {faults}. `tbmjax inspect` lists them.", faults=joined)]
+    return [say("Earlier readings were not believed: {faults}.", faults=joined)]
 
 
 def _onset(log: "Log", quantity: str, verdict: Verdict, places: np.ndarray, first: int) -> int:

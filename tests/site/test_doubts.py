@@ -28,8 +28,8 @@ def test_each_fault_has_its_own_sensors_rows_and_cause(log):
     }
 
 
-def test_earlier_faults_share_one_warning_with_a_clause_for_each_cause(log):
+def test_earlier_faults_share_one_warning_with_a_clause_for_each_kind(log):
     [warning] = doubts.earlier_warnings(log, list(log.columns))
-    assert "2 of head_vertical, tail_horizontal, last in row 40 (it leaps" in warning
-    assert "3 of head_vertical, jack_pressure_A, jack_pressure_B, last in row 50 (no machine" in warning
+    assert "leaps in the deviations, last in row 40" in warning
+    assert "impossible values in head_vertical, jack_pressure_A, jack_pressure_B, last in row 50" in warning
     assert not doubts.earlier_warnings(log.select(slice(20)), list(log.columns))
