@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tbmjax.report.language import Label, label
+from tbmjax.report.language import Label, label, name_in
 
 COLOURS = ("#0b6fb8", "#d9690f", "#2b8a57", "#8a4fb5", "#a3790a", "#128a96", "#c2457f", "#5a6472")
 RED = "#c22f2f"
@@ -140,6 +140,8 @@ class Chart:
         for trace in traces:
             if "labels" in trace:
                 trace["y"] = [_escaped(name, language) for name in trace.pop("labels")]
+            if trace["type"] == "heatmap":  # Its columns may be names, which are escaped already.
+                trace["x"] = [name_in(name, language) for name in trace["x"]]
         layout = {
             "margin": {"l": 55, "r": 15, "t": 30, "b": 45},
             "font": {"size": 12},

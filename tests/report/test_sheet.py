@@ -210,15 +210,7 @@ def test_a_users_text_stays_text(sheets):
 def test_a_chinese_sheet_has_no_english(sheets, text_of):
     for name in ("keys", "posture", "tight", "gaps only", "jacking"):
         page = report.html(replace(sheets[name], name="五号线", log_name="记录"), language="zh")
-        assert set(re.findall("[A-Za-z_]{3,}", text_of(page))) <= {
-            "bar",
-            "deg",
-            "min",
-            "rpm",
-            "rev",
-            "inspect",
-            "tbmjax",
-        }, name
+        assert set(re.findall("[A-Za-z_]{3,}", text_of(page))) <= {"bar", "deg", "min", "rpm", "rev"}, name
 
 
 def test_advise_writes_the_sheet_of_all_jobs_and_its_own_json(run, tmp_path, text_of):

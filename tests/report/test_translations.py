@@ -3,6 +3,7 @@ from string import Formatter
 import pytest
 
 from tbmjax.report import extraction
+from tbmjax.report.charts import Chart
 from tbmjax.report.language import LANGUAGES, catalogue, translate
 from tbmjax.text import say
 
@@ -39,6 +40,12 @@ def test_a_quantity_is_put_in_words_but_a_header_stays_as_it_is_typed():
     sentence = say("Cells without a reading in {header}: {count}.", header="head_vertical", count=2)
     assert all("head_vertical" in translate(sentence, language) for language in LANGUAGES)
     assert translate(say("{names}", names="head_vertical, cutter_wear"), "en") == "head vertical, cutter wear"
+
+
+def test_a_heatmap_names_both_its_axes_in_the_readers_language():
+    chart = Chart("").add(type="heatmap", x=["head_vertical"], labels=["torque (t-1)"], z=[[1.0]])
+    [trace] = chart.specification("zh")["data"]
+    assert (trace["x"], trace["y"]) == (["盾首垂直偏差"], ["上一环的扭矩"])
 
 
 def test_values_are_filled_in_and_a_users_own_text_stays():
