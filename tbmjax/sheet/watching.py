@@ -66,7 +66,8 @@ class Watcher:
         self._maker = SheetMaker()
         self._project = site.Project()
         self._project_stamps: dict[Path, Stamp] = {}
-        self._stamps: dict[Path, Stamp] | None = None  # of the log and the project, when they were last looked at
+        self._source_stamps: dict[Path, Stamp] = {}  # when they were last looked at
+        self._stamps: dict[Path, Stamp] | None = None  # those, and the project's
         self._changed = 0.0  # when those last differed
         self._due: float | None = 0.0  # when to read next; None until the files change
         self._size_read = 0  # of the files [bytes], when they were last read
@@ -104,8 +105,10 @@ class Watcher:
 
     def _notice_changes(self, now: float) -> None:
         try:
-            stamps = stamps_of([*self._sources, *self._project_files()])
+            self._source_stamps = stamps_of(self._sources)
+            stamps = self._source_stamps | stamps_of(self._project_files())
         except OSError:
+            self._source_stamps = {}
             stamps = {}
         if stamps == self._stamps:
             return
@@ -134,7 +137,7 @@ class Watcher:
 
     def _current(self, now: float) -> RingSheet:
         self._read_project()
-        stamps = stamps_of(self._sources)
+        stamps = self._source_stamps or stamps_of(self._sources)  # Without any, this raises the cause.
         line_end_due = self._changed + self._config.line_end
         self._mirror.update(stamps, only_whole_lines=now < line_end_due)
         if self._mirror.unfinished and now < line_end_due:
