@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test docs manual lint translations bench bench-gpu test-lowest
+.PHONY: demo test docs manual pictures lint translations bench bench-gpu test-lowest
 
 demo: $(READY)
 	$(BIN)/tbmjax demo
@@ -12,6 +12,9 @@ test: $(READY)
 
 manual: $(READY)
 	$(BIN)/python docs/build.py
+
+pictures: $(READY)
+	$(BIN)/python docs/examples.py
 
 docs: manual
 	$(BIN)/pytest -q -n 2 -m docs

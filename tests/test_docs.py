@@ -1,39 +1,29 @@
 """The examples in the README and the docs, in the order in which a reader meets them, and the notebooks."""
 
 import re
-import shlex
-import tomllib
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-import tbmjax
+from docs import examples
 from tbmjax import physics
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"), key=lambda page: page.stem != "posture")]
+PAGES = examples.PAGES
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 pytestmark = pytest.mark.docs
 
 
-def test_the_examples_run(run, tmp_path, monkeypatch):
+def test_the_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = [
-        block
-        for page in PAGES
-        for block in re.findall(r"```(python|sh|toml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    ]
-    for language, code in blocks:
-        if language == "python":
-            exec(code, {})
-        elif language == "toml":
-            tbmjax.read_project(tomllib.loads(code))
-        else:
-            for words in (shlex.split(line, comments=True) for line in code.splitlines() if line.startswith("tbmjax")):
-                run(*words[1:])
+    for page in PAGES:
+        for example in examples.examples_of(page):
+            outcome = examples.run(example["language"], example["code"])
+            if example["output"] is not None:
+                assert example["output"].strip() and outcome.printed.strip(), example["code"]
     assert (tmp_path / "out" / "report.html").is_file()
 
 
