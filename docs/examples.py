@@ -29,7 +29,7 @@ _EXAMPLE = re.compile(
     re.DOTALL,
 )
 _MOST_LINES = 24  # of an output that a page shows
-_WINDOW = "1000,760"  # pixels of a report's picture
+_WINDOW = "1000,900"  # pixels of a report's picture
 
 
 class Outcome(NamedTuple):

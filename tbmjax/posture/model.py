@@ -128,13 +128,13 @@ def _answer(decision: Decision, steered: Steered, fields: dict[str, dict[str, An
     figures = {"ring": sentences.ring_name(rings, 1), "rings": whatif.RINGS, "held": held}
     if steered.keeps:
         return say(
-            "For {ring}, keep the pressures: over the next {rings} rings head and tail should typically be {held:.0f} "
-            "mm off the line.",
+            "For {ring}, keep the pressures: over the next {rings} rings the expected path of head and tail lies "
+            "{held:.0f} mm off the line on average.",
             **figures,
         )
     return say(
-        "For {ring}, change the jack pressures by up to {change:g} {unit}: over the next {rings} rings head and tail "
-        "should typically be {advised:.0f} mm off the line, against {held:.0f} mm with no change.",
+        "For {ring}, change the jack pressures by up to {change:g} {unit}: over the next {rings} rings the expected "
+        "path of head and tail lies {advised:.0f} mm off the line on average, against {held:.0f} mm with no change.",
         change=dialled(fields["current"], fields["settings"], rings.log.as_logged(names[0], BAR)).change.abs().max(),
         unit=fields["units"][names[0]],
         advised=advised,

@@ -90,7 +90,7 @@ def replay(
     log.require(rings.quantities, within=len(rings) // 2)
     history = log.select(slice(first))
     model = model or fit(history)
-    warnings = evidence.check_jacks(model.twin, model.situation(log))
+    unshown = evidence.check_jacks(model.twin, model.situation(log))
 
     read = np.stack([rings.readings.head, rings.readings.tail], 2)
     posture = bridged(read)
@@ -134,7 +134,13 @@ def replay(
         "This is an estimate: it takes the machine to be a linear model fitted to this log, and the ground to push as "
         "it did. Advice has not been tried on a machine."
     )
-    if min(advised.rms_mm, second_rms) >= crew.rms_mm:
+    warnings = list(unshown)
+    if unshown:
+        answer = say(
+            "This log cannot tell what advice would have done: it shows too little of the jacks' effect. The figures "
+            "below rest on a model that may not steer as the machine does."
+        )
+    elif min(advised.rms_mm, second_rms) >= crew.rms_mm:
         warnings.insert(0, say("By this estimate advice would have done no better than the crew."))
     elif max(advised.rms_mm, second_rms) >= crew.rms_mm:
         warnings.insert(0, say("The two models disagree: this log cannot tell whether advice would have done better."))

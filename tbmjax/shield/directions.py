@@ -8,6 +8,8 @@ from tbmjax.text import say
 def offset(axis: int, millimetres: float) -> str:
     """Such as "12 mm left", for the horizontal (0) or the vertical (1) `axis`."""
     size = abs(float(millimetres))
+    if size <= 0.5:
+        return say("on line") if axis == 0 else say("on level")
     if axis == 0:
         return say("{size:.0f} mm right", size=size) if millimetres >= 0 else say("{size:.0f} mm left", size=size)
     return say("{size:.0f} mm high", size=size) if millimetres >= 0 else say("{size:.0f} mm low", size=size)

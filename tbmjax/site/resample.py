@@ -85,7 +85,7 @@ def _steady(rings: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     """The numbers without a run that differs from the equal ones on both its sides."""
     starts = np.flatnonzero(np.diff(rings, prepend=np.nan) != 0)
     runs = rings[starts]
-    for index in range(1, len(runs) - 1):
+    for index in np.flatnonzero(runs[:-2] == runs[2:]) + 1:
         if runs[index - 1] == runs[index + 1]:
             runs[index] = runs[index - 1]
     return np.repeat(runs, np.diff(starts, append=len(rings)))

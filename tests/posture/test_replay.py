@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tbmjax import InputError, posture, simulate
+from tbmjax import InputError, posture, read_log, simulate
 from tbmjax.posture.plant import LAGS, Plant
 
 
@@ -36,6 +36,14 @@ def test_a_replay_says_that_it_is_an_estimate_and_its_figures_are_its_paths(driv
     crew, advised = found["summary"]
     assert "estimate" in found["warnings"][0] and advised["rms_mm"] < crew["rms_mm"]
     assert advised["rms_mm"] == pytest.approx(np.sqrt(np.mean(paths[:, 5:] ** 2)), rel=1e-3)
+
+
+def test_a_log_that_shows_no_effect_of_the_jacks_gets_no_verdict(drive):
+    table = drive.tables["rings.csv"]
+    pressures = table.filter(like="jack_pressure")
+    shuffled = table.assign(**pressures.sample(frac=1, random_state=0).reset_index(drop=True))
+    found = posture.replay(read_log(shuffled, drive.project))
+    assert "cannot tell" in found.answer and "mm" not in found.answer
 
 
 def test_a_short_log_is_refused(rings):

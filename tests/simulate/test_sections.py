@@ -21,7 +21,7 @@ def test_the_theory_knows_the_layers_and_only_the_hidden_lubrication_escapes_it(
 
 def test_the_distance_does_not_explain_the_held_out_section_and_the_theory_does():
     scores = {paper.distance_line: [], paper.calibrated_theory: []}
-    for seed in range(5):
+    for seed in range(16):
         *seen, held_out = paper.drives_of(simulate.jacking_sections(seed))
         pool = paper.Pool.of(seen)
         for fit_fn, found in scores.items():

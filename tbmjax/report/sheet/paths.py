@@ -101,7 +101,7 @@ def trade_off_panel(advice: ShieldAdvice) -> Panel:
     front = advice.front
     distance = np.sqrt((front.horizontal**2 + front.vertical**2) / 2)
     x_label = say("largest change of a pressure ({unit})", unit=next(iter(advice.units.values())))
-    y_label = say("typically off the line ahead (mm)")
+    y_label = say("expected path off the line (mm)")
     plot = Plot(padded(front.adjustment), padded(distance), x_label, y_label)
     plot.dots(front.adjustment, distance, "plain")
     plot.mark(front.adjustment[front.picked].iloc[0], distance[front.picked].iloc[0], say("advised"))

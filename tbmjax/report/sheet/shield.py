@@ -99,7 +99,7 @@ def _outlook_panel(sheet: RingSheet, outlooks: dict[str, Outlook]) -> Panel:
                 rows.append(["" if axis else title, *cells])
     if isinstance(sheet.advice, PostureAdvice):
         title = say("{count} rings", count=outlooks["held"].rings)
-        rows.append([title, *(say("typically {size:.0f} mm off", size=outlook.rms) for outlook in outlooks.values())])
+        rows.append([title, *(say("path {size:.0f} mm off", size=outlook.rms) for outlook in outlooks.values())])
     if sheet.gaps:
         tightest = _tightest(sheet.gaps)
         gap = say(
