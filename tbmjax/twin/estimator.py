@@ -70,7 +70,7 @@ class ErrorSize(NamedTuple):
 
 
 def capped(innovation: Innovation, most: float) -> Array:
-    """The error, but at `most` so many standard deviations, so that one spike cannot blow up an `ErrorSize`."""
+    """The error, limited to `most` standard deviations, so that one spike cannot blow up an `ErrorSize`."""
     limit = most * jnp.sqrt(innovation.variance)
     return jnp.clip(innovation.error, -limit, limit)
 
@@ -95,7 +95,7 @@ def drift(
     return Belief(jnp.sum(transition * belief.mean[None], 1), (covariance + covariance.T) / 2)
 
 
-def expect(belief: Belief, features: Float[Array, " coefficients"]) -> tuple[Array, Array]:
+def expect(belief: Belief, features: Float[Array, " coefficients"]) -> tuple[Float[Array, ""], Float[Array, ""]]:
     """The mean of features·coefficients, and its variance from the doubt in them."""
     shared = jnp.matmul(belief.covariance, features, precision="highest")
     return jnp.sum(belief.mean * features), jnp.maximum(jnp.sum(shared * features), 0.0)
@@ -109,9 +109,14 @@ def update(
     The noise is Student's t: the further a reading lies out, the less it counts, so a spike changes next to nothing.
 
     Args:
+        belief: Before the reading.
+        features: What the coefficients multiply.
         reading: NaN if it is missing or doubted; the belief then stays as it is.
         noise: The variance of the reading's own error, above 0.
         freedom: The t distribution's degrees of freedom, above 2. Many make it normal.
+
+    Returns:
+        The belief after the reading, and how the reading differed from what was expected.
     """
     read = ~jnp.isnan(reading)
     shared = jnp.matmul(belief.covariance, features, precision="highest")

@@ -191,7 +191,7 @@ def _features() -> Float[Array, " coefficients"]:
     return jnp.zeros(_EXPONENTS + len(CONDITIONS)).at[:_EXPONENTS].set(1.0)
 
 
-def _with_level(belief: Belief, load: Array, variance: Array, afresh: Array) -> Belief:
+def _with_level(belief: Belief, load: Float[Array, ""], variance: Float[Array, ""], afresh: Bool[Array, ""]) -> Belief:
     """One load's belief. If it starts `afresh`, its level is that `load`, give or take an innovation's `variance`."""
     mean = belief.mean.at[_LEVEL].set(jnp.nan_to_num(load)).at[_PASSING].set(0.0)
     kept = 1 - _features()

@@ -37,6 +37,9 @@ class JackingConfig:
             No reading adds more than that many to the noise's size.
         least_friction: A factor on the design's friction, so that a drive without drag may still meet some.
         first_relief: The share of the force that a station is expected to take before a reading shows it.
+        relief_spread: The doubt in what it takes, likewise. It is wide, so that the next reading decides.
+        level_spread: The doubt in a new level, over the error that showed it; wide for the same reason.
+        undone: A reading undoes a jump if it comes back to within this share of it.
     """
 
     freedom: float = 4.0
@@ -48,6 +51,9 @@ class JackingConfig:
     surprises: int = 3
     least_friction: float = 0.3
     first_relief: float = 0.3
+    relief_spread: float = 0.5
+    level_spread: float = 2.0
+    undone: float = 0.25
 
 
 CONFIG = JackingConfig()
@@ -96,11 +102,11 @@ class State(NamedTuple):
 
     belief: Belief
     noise: ErrorSize
-    stations: Array
-    surprises: Array
-    jump: Array
-    evidence: Array
-    readings: Array
+    stations: Float[Array, ""]
+    surprises: Float[Array, ""]
+    jump: Float[Array, ""]
+    evidence: Float[Array, ""]
+    readings: Float[Array, ""]
 
 
 class Outlook(NamedTuple):
@@ -124,10 +130,12 @@ class Outlook(NamedTuple):
 
 
 def _only(place: int) -> Float[Array, " beliefs"]:
+    """A vector that is 1 at this place of the belief, and 0 elsewhere."""
     return jnp.eye(_SIZE)[place]
 
 
 def _features(stations: ArrayLike) -> Float[Array, " beliefs"]:
+    """What adds up to the main jacks' force, with so many `stations` at work."""
     return _only(FACE) + _only(DRAG) + _only(EXCESS) - jnp.greater(stations, 0) * _only(RELIEF)
 
 
@@ -147,20 +155,22 @@ class JackingTwin(eqx.Module):
         layer_length: The distance over which the ground changes [m].
     """
 
-    noise: Array
-    excess: Array
-    drift: Array
-    layer_spread: Array
-    layer_length: Array
+    noise: Float[Array, "*twins"]
+    excess: Float[Array, "*twins"]
+    drift: Float[Array, "*twins"]
+    layer_spread: Float[Array, "*twins"]
+    layer_length: Float[Array, "*twins"]
 
     def init(self, face_force: ArrayLike, spread: ArrayLike) -> State:
         """At the shaft, from the design's `face_force` [kN] and the `spread` of its friction's logarithm."""
         both = _only(FRICTION) + _only(USUAL)
         own = face_force * _only(FACE) + self.layer_spread * _only(FRICTION)
         covariance = jnp.expm1(spread**2) * jnp.outer(both, both) + jnp.diag(own**2)
-        zero = jnp.zeros(())
         belief = Belief(face_force * _only(FACE) + both, covariance)
-        return State(belief, ErrorSize.of(self.noise**2), zero, zero, zero, zero, zero)
+        zero = jnp.zeros(())
+        return State(
+            belief, ErrorSize.of(self.noise**2), stations=zero, surprises=zero, jump=zero, evidence=zero, readings=zero
+        )
 
     def _advanced(self, belief: Belief, stretch: Stretch, stations: ArrayLike) -> Belief:
         """The exact step of an Ornstein-Uhlenbeck friction and its integral."""
@@ -194,7 +204,7 @@ class JackingTwin(eqx.Module):
         return moved._replace(mean=moved.mean + face_change * (_only(FACE) + jnp.greater(stations, 0) * _only(RELIEF)))
 
     def update(self, state: State, reading: Reading) -> tuple[State, Innovation]:
-        """Advance over the reading's stretch, and take it in."""
+        """Advance over the reading's stretch and take it in. The innovation is in kN."""
         belief = self._advanced(state.belief, reading.stretch, state.stations)
         before = _force(belief, state.stations)
 
@@ -210,12 +220,17 @@ class JackingTwin(eqx.Module):
 
         force = jnp.maximum(_force(belief, reading.stations), jnp.where(state.readings == 0, expected + error, 0.0))
         noise = (state.noise.variance + CONFIG.least_noise**2) * force**2
+
+        # Several surprises in a row on one side are a new level; so is one that undoes the last jump.
         side = jnp.sign(error) * (error**2 > CONFIG.surprise**2 * (doubt + noise))
         surprises = jnp.where(side * state.surprises > 0, state.surprises + side, side)
         jumped = jnp.abs(surprises) >= CONFIG.surprises
-        returned = (side != 0) & (jnp.abs(error + state.jump) < jnp.abs(state.jump) / 4)
+        returned = (side != 0) & (jnp.abs(error + state.jump) < CONFIG.undone * jnp.abs(state.jump))
         new_level = jumped | returned | (state.readings == 0)
-        opening = jnp.where(changed, before**2 / 4, 0.0) + jnp.where(new_level, 4 * error**2, 0.0)
+
+        # A change of stations or a new level widens the belief, so that this reading is taken almost as it is.
+        opening = jnp.where(changed, CONFIG.relief_spread**2 * before**2, 0.0)
+        opening += jnp.where(new_level, CONFIG.level_spread**2 * error**2, 0.0)
         opened = jnp.where(jnp.greater(reading.stations, 0), _only(RELIEF), _only(FACE))
         belief = belief._replace(covariance=belief.covariance + jnp.diag(opening * opened))
 
@@ -223,15 +238,16 @@ class JackingTwin(eqx.Module):
         # The share of the error that is the reading's own, as a share of the force.
         own = estimator.capped(innovation, CONFIG.surprise) ** 2 * noise / innovation.variance / force**2
         size = state.noise.following(jnp.where(read, own, jnp.nan), CONFIG.recent_memory, CONFIG.usual_memory)
+        # Student's log density, but for a constant.
         tails = (CONFIG.freedom + 1) * jnp.log1p(innovation.score**2 / (CONFIG.freedom - 2))
-        density = -(jnp.log(innovation.variance) + tails) / 2
+        log_density = -(jnp.log(innovation.variance) + tails) / 2
         updated = State(
             belief=belief,
             noise=size,
             stations=jnp.asarray(reading.stations, float),
             surprises=jnp.where(read, jnp.where(new_level, 0.0, surprises), state.surprises),
             jump=jnp.where(returned, 0.0, jnp.where(jumped, error, state.jump)),
-            evidence=state.evidence + jnp.where(read, density, 0.0),
+            evidence=state.evidence + jnp.where(read, log_density, 0.0),
             readings=state.readings + read,
         )
         return updated, innovation

@@ -1,59 +1,99 @@
 """The gap around the whole ring, from a few gauges: a mean, an offset and an ovality. Lengths are in mm."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax.physics import Value
 
 DEGREES = np.arange(0, 360, 5)
-_GAUGE_NOISE = 1.0
-_SPREADS = np.array([50.0, 50.0, 50.0, 3.0, 3.0])  # what the five terms are taken to be within, before any reading
-_KNOWN_MEAN = 2.0  # by which the mean gap may differ from the drawings'
-_DRAWS = 4000
+_MEAN = 0  # the mean gap's place among the terms
 
 
-def _terms(angles: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class OutlineConfig:
+    """What is assumed of a ring before its gauges are read, as standard deviations [mm].
+
+    Attributes:
+        gauge_noise: Of a reading, which sites write down in whole millimetres.
+        free_spread: Of the mean gap and the offset. It is as wide as a whole gap, so the gauges decide them.
+        ovality_spread: Of each of the two terms of ovality, which three or four gauges cannot both see.
+        drawing_spread: By which the mean gap may differ from the drawings'.
+        draws: From which the least gap's interval is taken. They give a chance to within about 0.01.
+    """
+
+    gauge_noise: float = 1.0
+    free_spread: float = 50.0
+    ovality_spread: float = 3.0
+    drawing_spread: float = 2.0
+    draws: int = 4000
+
+
+CONFIG = OutlineConfig()
+
+
+def _terms(angles: Float[np.ndarray, " angles"]) -> Float[np.ndarray, "angles 5"]:
+    """The gap at `angles` [rad] for a unit of the mean, of the two offsets and of the two terms of ovality."""
     return np.column_stack(
         [np.ones(len(angles)), np.sin(angles), np.cos(angles), np.sin(2 * angles), np.cos(2 * angles)]
     )
 
 
 class Outline(NamedTuple):
-    """The gap at `DEGREES` is `base` + gaps @ `weights`. `doubt` (terms, degrees) spans what the gauges cannot see."""
+    """The gap at `DEGREES` is `base` + gaps @ `weights`.
+
+    Attributes:
+        base: (degrees,): the part that does not depend on the readings.
+        weights: (gauges, degrees).
+        doubt: (terms, degrees): standard normal draws times it give what the gauges cannot see.
+    """
 
     base: Value
     weights: Value
     doubt: Value
 
     @classmethod
-    def of(cls, angles: np.ndarray, usual: np.ndarray, nominal: float | None = None) -> "Outline":
+    def of(
+        cls, angles: Float[np.ndarray, " gauges"], usual: Float[np.ndarray, " gauges"], nominal: float | None = None
+    ) -> "Outline":
         """For gauges at `angles` [rad] that usually read `usual`, in a tail whose drawings give the `nominal` gap."""
         seen = _terms(angles)
         around = _terms(np.radians(DEGREES))
+        noise = CONFIG.gauge_noise**2
 
         def posterior(spreads: np.ndarray) -> np.ndarray:
-            return np.linalg.inv(seen.T @ seen / _GAUGE_NOISE**2 + np.diag(spreads**-2.0))
+            return np.linalg.inv(seen.T @ seen / noise + np.diag(spreads**-2.0))
 
-        spreads = _SPREADS.copy()
-        mean = usual.mean() + (posterior(spreads) @ seen.T @ (usual - usual.mean()) / _GAUGE_NOISE**2)[0]
-        # Gauges all round measure the mean gap; gauges on one side leave it to the drawings, if there are any.
-        if nominal and posterior(spreads)[0, 0] > _KNOWN_MEAN**2:
-            mean = nominal
-            spreads[0] = _KNOWN_MEAN
+        spreads = np.repeat([CONFIG.free_spread, CONFIG.ovality_spread], [3, 2])
         covariance = posterior(spreads)
-        weights = (around @ covariance @ seen.T).T / _GAUGE_NOISE**2
-        return cls(mean * (1 - weights.sum(0)), weights, (around @ np.linalg.cholesky(covariance)).T)
+        mean = usual.mean() + (covariance @ seen.T @ (usual - usual.mean()) / noise)[_MEAN]
+        # Gauges all round measure the mean gap; gauges on one side leave it to the drawings, if there are any.
+        if nominal and covariance[_MEAN, _MEAN] > CONFIG.drawing_spread**2:
+            mean = nominal
+            spreads[_MEAN] = CONFIG.drawing_spread
+            covariance = posterior(spreads)
+        weights = (around @ covariance @ seen.T).T / noise
+        return cls(base=mean * (1 - weights.sum(0)), weights=weights, doubt=(around @ np.linalg.cholesky(covariance)).T)
 
     def __call__(self, gaps: Value) -> Value:
         """(..., degrees) from the gauges' `gaps` (..., gauges)."""
         return self.base.reshape((1,) * (gaps.ndim - 1) + (-1,)) + gaps @ self.weights
 
-    def smallest(self, gaps: np.ndarray, covariance: np.ndarray, limit: float) -> dict[str, float]:
-        """The least gap of a forecast with its 90% interval, its angle, and the chance that it is under `limit`."""
+    def smallest(
+        self, gaps: Float[np.ndarray, " gauges"], covariance: Float[np.ndarray, "gauges gauges"], limit: float
+    ) -> dict[str, float]:
+        """The least gap around the ring, from a forecast of the `gaps` at the gauges and its `covariance` [mm²].
+
+        Returns:
+            Its median `gap_mm`, the `lower_mm` and `upper_mm` of its 90% interval, its `degrees` from the crown, and
+            its `chance_under_limit`.
+        """
         rng = np.random.default_rng(0)
-        read = rng.multivariate_normal(gaps, covariance, _DRAWS, check_valid="ignore")
-        least = (self(read) + rng.standard_normal((_DRAWS, len(self.doubt))) @ self.doubt).min(1)
+        read = rng.multivariate_normal(gaps, covariance, CONFIG.draws, check_valid="ignore")
+        unseen = rng.standard_normal((CONFIG.draws, len(self.doubt))) @ self.doubt
+        least = (self(read) + unseen).min(1)
         lower, middle, upper = np.percentile(least, [5, 50, 95]).tolist()
         return {
             "gap_mm": middle,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,17 @@ class Past(NamedTuple):
     level: Float[Array, "series signals"]
     moves: Float[Array, "lags series signals"]
     departures: Float[Array, "rates series signals"]
-    steps: Array
+    steps: Float[Array, ""]
 
 
 def empty_past(series: int, signals: int, config: PastConfig) -> Past:
     """Signals that have stood at zero."""
     shape = (series, signals)
     return Past(
-        jnp.zeros(shape), jnp.zeros((config.lags, *shape)), jnp.zeros((len(config.rates), *shape)), jnp.zeros(())
+        level=jnp.zeros(shape),
+        moves=jnp.zeros((config.lags, *shape)),
+        departures=jnp.zeros((len(config.rates), *shape)),
+        steps=jnp.zeros(()),
     )
 
 
@@ -62,9 +65,9 @@ def shifted(past: Past, shift: Float[Array, "series equations"], seen_before: Bo
     It does not change how the signal moves, so the last moves and the quick means go with it. The slowest mean stays:
     it stands for where a crew wants the signal, and the crew will steer back there.
     """
-    plans = ((0, 0), (0, past.level.shape[1] - shift.shape[1]))
-    departures = past.departures.at[-1].add(jnp.pad(shift * seen_before, plans))
-    return past._replace(level=past.level + jnp.pad(shift, plans), departures=departures)
+    padding = ((0, 0), (0, past.level.shape[1] - shift.shape[1]))  # plans have no equation, and never shift
+    departures = past.departures.at[-1].add(jnp.pad(shift * seen_before, padding))
+    return past._replace(level=past.level + jnp.pad(shift, padding), departures=departures)
 
 
 def features(past: Past, coming: Float[Array, "series inputs"]) -> Float[Array, "series features"]:
@@ -73,6 +76,6 @@ def features(past: Past, coming: Float[Array, "series inputs"]) -> Float[Array, 
     return jnp.concatenate([remembered.reshape(len(coming), -1), coming], 1)
 
 
-def feature_signals(signals: int, outputs: int, config: PastConfig) -> np.ndarray:
+def feature_signals(signals: int, outputs: int, config: PastConfig) -> Int[np.ndarray, " features"]:
     """The signal that each feature is of."""
     return np.concatenate([np.repeat(np.arange(signals), config.lags + len(config.rates)), np.arange(outputs, signals)])

@@ -53,12 +53,13 @@ class ResumingWalk:
     def __call__(self, model: Any, start: Any, readings: Any) -> tuple[Any, Any]:
         count = len(jax.tree.leaves(readings)[0])
         settled = max(count - _OPEN_RINGS, 0) // BLOCK * BLOCK
-        known = self._checkpoint
-        if known is None or known.rings > settled or known.digest != _digest(readings, known.rings):
-            known = _Checkpoint(0, b"", start, [])
-        if known.rings < settled:
-            state, trace = self._walk_fn(model, known.state, _rows(readings, slice(known.rings, settled)))
-            known = _Checkpoint(settled, _digest(readings, settled), state, [self._joined([*known.traces, trace])])
-        self._checkpoint = known
-        state, trace = self._walk_fn(model, known.state, _rows(readings, slice(settled, None)))
-        return state, self._joined([*known.traces, trace])
+        checkpoint = self._checkpoint
+        if checkpoint is None or checkpoint.rings > settled or checkpoint.digest != _digest(readings, checkpoint.rings):
+            checkpoint = _Checkpoint(rings=0, digest=b"", state=start, traces=[])
+        if checkpoint.rings < settled:
+            state, trace = self._walk_fn(model, checkpoint.state, _rows(readings, slice(checkpoint.rings, settled)))
+            trace = self._joined([*checkpoint.traces, trace])
+            checkpoint = _Checkpoint(settled, _digest(readings, settled), state, [trace])
+        self._checkpoint = checkpoint
+        state, trace = self._walk_fn(model, checkpoint.state, _rows(readings, slice(settled, None)))
+        return state, self._joined([*checkpoint.traces, trace])

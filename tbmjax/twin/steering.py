@@ -104,7 +104,9 @@ class SteeringTwin(eqx.Module):
         """The twin with the prior `belief` about `signals`, and gauges at `gauge_angles` [rad] from the crown."""
         outputs = sum(name in prior.OUTPUTS for name in signals)
         settings = int("tilt" in signals)
-        motion = Autoregression(belief, 2, outputs, settings, len(signals) - outputs - settings)
+        motion = Autoregression(
+            belief, series=2, outputs=outputs, settings=settings, plans=len(signals) - outputs - settings
+        )
         # Rounded, so that the angles of a stored model give the very same normals.
         normals = np.column_stack([np.sin(gauge_angles), np.cos(gauge_angles)]).round(6)
         return cls(motion, jnp.asarray(normals, float), signals)
@@ -133,10 +135,12 @@ class SteeringTwin(eqx.Module):
 
     def init(self, earlier: State | None = None) -> State:
         """The state before a drive's first ring: the prior, or what was learnt on an `earlier` drive."""
-        motion, shape = (None, None) if earlier is None else earlier
-        return State(self.motion.init(motion), None if self.shape is None else self.shape.init(shape))
+        motion = self.motion.init(None if earlier is None else earlier.motion)
+        if self.shape is None:
+            return State(motion, None)
+        return State(motion, self.shape.init(None if earlier is None else earlier.shape))
 
-    def _offset(self, shape: autoregression.State, gaps: Array) -> Array:
+    def _offset(self, shape: autoregression.State, gaps: Float[Array, " gauges"]) -> Float[Array, " axes"]:
         """The tail's offset that explains the gaps best, given the ring's shape so far; NaN under three readings."""
         known = jnp.isfinite(shape.missed[:, 0])
         used = ~jnp.isnan(gaps) & (known | ~known.any())
@@ -146,7 +150,7 @@ class SteeringTwin(eqx.Module):
         offset = jnp.linalg.solve(gram, jnp.sum(normals * rest[:, None], 0))
         return jnp.where(jnp.sum(used) >= 3, offset, jnp.nan)
 
-    def _stacked(self, reading: Reading, offset: Array | None) -> Array:
+    def _stacked(self, reading: Reading, offset: Float[Array, " axes"] | None) -> Float[Array, "axes signals"]:
         values = reading._asdict() | {"gap": offset}
         return jnp.stack([jnp.asarray(values[name], float) for name in self.signals], 1)
 
@@ -186,8 +190,8 @@ class SteeringTwin(eqx.Module):
 
     def nowcast(self, state: State, reading: Reading) -> Course:
         """The next ring's gaps, given all of its `reading` but them. Without gauges, a what-if of its settings."""
-        inputs = self.inputs(Settings(*(jnp.asarray(part)[None] for part in (reading.tilt, reading.turn, reading.key))))
-        path = self.motion.forecast(state.motion, inputs)
+        one_ring = Settings(*(jnp.asarray(part)[None] for part in (reading.tilt, reading.turn, reading.key)))
+        path = self.motion.forecast(state.motion, self.inputs(one_ring))
         if self.shape is not None:
             outputs = self._stacked(reading, jnp.full(2, jnp.nan))[:, : self.motion.outputs]
             path = self.motion.given(path, outputs)
@@ -214,11 +218,11 @@ def _take_in(twin: SteeringTwin, state: State, ring: tuple[Reading, Settings | R
     reading, coming = ring
     after, innovation = twin.update(state, reading)
     moves = after.motion.past.moves[0]
-    found = features(state.motion.past, moves[:, twin.motion.outputs :])
+    regressors = features(state.motion.past, moves[:, twin.motion.outputs :])
     course = None
     if coming is not None:
         course = twin.nowcast(after, coming) if isinstance(coming, Reading) else twin.forecast(after, coming)
-    return after, Trace(innovation.error, found, moves, course)
+    return after, Trace(innovation.error, regressors, moves, course)
 
 
 def walk_through(
@@ -228,5 +232,8 @@ def walk_through(
 
     Args:
         ahead: For each ring, the settings under which to forecast from it; or the next ring's reading, for a nowcast.
+
+    Returns:
+        The state after the last ring, and the trace of all, as NumPy arrays.
     """
     return walk(_take_in, twin, state, (readings, ahead))

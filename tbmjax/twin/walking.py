@@ -22,11 +22,23 @@ def _first_rows(step_fn: Callable, twin: Any, state: Any, rows: Any, count: Valu
         return step_fn(twin, state, jax.tree.map(lambda values: values[index], rows))
 
     def one_row(index: Value, carry: tuple[Any, Any]) -> tuple[Any, Any]:
-        state, output = take_in(index, carry[0])
-        return state, jax.tree.map(lambda outputs, one: outputs.at[index].set(one), carry[1], output)
+        state, outputs = carry
+        state, output = take_in(index, state)
+        return state, jax.tree.map(lambda all_rows, one: all_rows.at[index].set(one), outputs, output)
 
-    blank = jax.tree.map(lambda one: jnp.zeros((BLOCK, *one.shape), one.dtype), jax.eval_shape(take_in, 0, state)[1])
+    _, output_shapes = jax.eval_shape(take_in, 0, state)
+    blank = jax.tree.map(lambda one: jnp.zeros((BLOCK, *one.shape), one.dtype), output_shapes)
     return jax.lax.fori_loop(0, count, one_row, (state, blank))
+
+
+def _block(rows: Any, first: int) -> Any:
+    """`BLOCK` of the `rows` from the `first` on, with zeros beyond their end."""
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        part = values[first : first + BLOCK]
+        return np.pad(part, [(0, BLOCK - len(part))] + [(0, 0)] * (part.ndim - 1))
+
+    return jax.tree.map(padded, rows)
 
 
 def walk(step_fn: Callable, twin: Any, state: Any, rows: Any) -> tuple[Any, Any]:
@@ -34,18 +46,14 @@ def walk(step_fn: Callable, twin: Any, state: Any, rows: Any) -> tuple[Any, Any]
 
     Args:
         step_fn: `(twin, state, row) -> (state, output)`. Give the same function each time, or it compiles again.
+        twin: Any pytree. It is passed to each step as it is.
+        state: Before the first row.
         rows: A pytree of NumPy arrays with one row a step.
     """
     count = len(jax.tree.leaves(rows)[0])
     outputs = []
     for first in range(0, max(count, 1), BLOCK):
-
-        def chunk(values: np.ndarray, first: int = first) -> np.ndarray:
-            part = values[first : first + BLOCK]
-            return np.pad(part, [(0, BLOCK - len(part))] + [(0, 0)] * (part.ndim - 1))
-
-        state, output = _first_rows(
-            step_fn, twin, state, jax.tree.map(chunk, rows), np.array(min(BLOCK, count - first))
-        )
+        filled = np.array(min(BLOCK, count - first))
+        state, output = _first_rows(step_fn, twin, state, _block(rows, first), filled)
         outputs.append(output)
     return state, jax.tree.map(lambda *chunks: np.concatenate(chunks)[:count], *outputs)
