@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float
 
 from tbmjax.physics import Value
 
 
-def tilt_matrix(angles: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """(groups, 2): pressures times it give the tilt, for groups at `angles` [rad] with `shares` of the piston area."""
+def tilt_matrix(
+    angles: Float[np.ndarray, " groups"], shares: Float[np.ndarray, " groups"]
+) -> Float[np.ndarray, "groups 2"]:
+    """Pressures times it give the tilt, for groups at `angles` [rad] with `shares` of the piston area."""
     return -2 * shares[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
 
 
@@ -33,25 +35,33 @@ class Actuators(NamedTuple):
     step: Value
 
     @classmethod
-    def of(cls, angles: np.ndarray, shares: np.ndarray, lower: Value, upper: Value, step: Value) -> "Actuators":
-        to_tilt = tilt_matrix(angles, shares)
-        per_tilt = np.linalg.pinv(np.column_stack([shares, to_tilt]))[1:].T
-        return cls(
-            shares,
-            to_tilt,
-            per_tilt,
-            *(np.broadcast_to(np.asarray(bound, float), len(angles)) for bound in (lower, upper, step)),
-        )
+    def of(
+        cls,
+        angles: Float[np.ndarray, " groups"],
+        shares: Float[np.ndarray, " groups"],
+        lower: Value,
+        upper: Value,
+        step: Value,
+    ) -> "Actuators":
+        """The groups at `angles` [rad] from the crown. Each limit [bar] is one number, or one for each group."""
 
-    def tilt(self, pressure: Value) -> Array:
-        """(2,) of one ring's pressures."""
+        def for_each_group(limit: Value) -> np.ndarray:
+            return np.broadcast_to(np.asarray(limit, float), len(angles))
+
+        to_tilt = tilt_matrix(angles, shares)
+        to_thrust_and_tilt = np.column_stack([shares, to_tilt])
+        per_tilt = np.linalg.pinv(to_thrust_and_tilt)[1:].T
+        return cls(shares, to_tilt, per_tilt, for_each_group(lower), for_each_group(upper), for_each_group(step))
+
+    def tilt(self, pressure: Value) -> Float[Array, " 2"]:
+        """The tilt [bar] of one ring's pressures, to the right and upward."""
         return jnp.sum(pressure[:, None] * self.to_tilt, 0)
 
-    def wanted(self, current: Value, move: Value) -> Array:
+    def wanted(self, current: Value, move: Value) -> Float[Array, " groups"]:
         """The pressures after a `move` (2,) of the tilt, whatever the limits."""
         return current + jnp.sum(self.per_tilt * move[None], 1)
 
-    def nearest(self, current: Value, wanted: Value) -> Array:
+    def nearest(self, current: Value, wanted: Value) -> Float[Array, " groups"]:
         """The pressures nearest to `wanted` within the limits, at the `current` thrust where the limits allow it."""
         low = jnp.clip(current - self.step, self.lower, self.upper)
         high = jnp.clip(current + self.step, self.lower, self.upper)

@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float, Int
 
 from tbmjax.physics import Value
 from tbmjax.plan import steering
@@ -66,15 +66,15 @@ class Rules(NamedTuple):
     stroke_difference: Value
 
     @staticmethod
-    def runs_of(shifts: list[int]) -> np.ndarray:
+    def runs_of(shifts: list[int]) -> Int[np.ndarray, "first_shifts runs rings"]:
         """The `runs` for these allowed `shifts`."""
-        rings = max(
-            count for count in range(1, CONFIG.rings + 1) if count == 1 or len(shifts) ** count <= CONFIG.most_runs
-        )
+        rings = CONFIG.rings
+        while rings > 1 and len(shifts) ** rings > CONFIG.most_runs:
+            rings -= 1
         return np.cumsum(list(product(shifts, repeat=rings)), 1).reshape(len(shifts), -1, rings)
 
-    def direction(self, keys: Value) -> Array:
-        """(..., 2): toward the narrowest point of rings with these `keys`."""
+    def direction(self, keys: Value) -> Float[Array, "*keys axes"]:
+        """Unit vectors toward the narrowest point of rings with these `keys`."""
         angle = 2 * np.pi * keys / len(self.allowed) + self.narrowest
         return jnp.stack([jnp.sin(angle), jnp.cos(angle)], -1)
 
@@ -83,20 +83,20 @@ class Plans(NamedTuple):
     """The best plan for each next key that the shifts allow. One that runs into a banned key has an infinite cost.
 
     Attributes:
-        keys: (plans, rings).
-        moves: (plans, moves, 2): as in `steering`.
+        keys: The key position of each ring.
+        moves: As in `steering` [bar].
         cost: The sum of the squared residuals.
-        gaps: (plans, rings): the smallest expected gap of each ring.
+        gaps: The smallest expected gap of each ring.
         stroke_difference: After the last of them.
         deviation: The largest expected deviation of head or tail.
     """
 
-    keys: Array
-    moves: Array
-    cost: Array
-    gaps: Array
-    stroke_difference: Array
-    deviation: Array
+    keys: Int[Array, "plans rings"]
+    moves: Float[Array, "plans moves axes"]
+    cost: Float[Array, " plans"]
+    gaps: Float[Array, "plans rings"]
+    stroke_difference: Float[Array, " plans"]
+    deviation: Float[Array, " plans"]
 
 
 @eqx.filter_jit
@@ -107,13 +107,17 @@ def plans(
     last_key: Value,
     rules: Rules,
     outline: Outline,
-    posture: tuple[steering.Problem, Array] | None,
+    posture: tuple[steering.Problem, steering.Moves] | None,
     weight: Value = 1.0,
 ) -> Plans:
     """Cost every allowed run of keys, and plan the pressures for the best run of each first key.
 
     Args:
+        twin, state: A twin with gauges and keys, and what it knows.
         settings: Of the rings ahead if no pressure is planned; their keys are passed over.
+        last_key: The last ring's key position, from 1.
+        rules: What the keys and the gaps have to keep to.
+        outline: From the gauges to the gap around the ring.
         posture: What `steering.steer` gives; None to leave the pressures as in `settings`.
         weight: Of the gaps against the deviations.
     """
@@ -125,16 +129,22 @@ def plans(
 
     # The strokes of a ring are read before its key is set, so they count for one ring more.
     has_strokes = "stroke" in twin.signals
-    watched = np.array([twin.place("gap"), twin.place("stroke" if has_strokes else "gap")])
-    strokes = untapered.mean[: rings + 1, :, watched[1]]
+    stroke_place = twin.place("stroke" if has_strokes else "gap")  # without strokes, a stand-in that counts as 0
+    watched = np.array([twin.place("gap"), stroke_place])
+    strokes = untapered.mean[: rings + 1, :, stroke_place]
     responses = twin.motion.step_responses(state.motion, len(settings.key))[:, :, watched]
-    by_key = lagged(jnp.diff(responses[..., -1], axis=0, prepend=0.0))[: rings + 1, :rings]
-    by_move = steering.move_effect(responses[..., 0])[: rings + 1]
+    to_tilt = responses[..., 0]
+    to_key = responses[..., -1]
+    by_key = lagged(jnp.diff(to_key, axis=0, prepend=0.0))[: rings + 1, :rings]
+    by_move = steering.move_effect(to_tilt)[: rings + 1]
     counted = weight * CONFIG.discount ** np.arange(rings + 1)[:, None]
 
     def outcome(moves: Array, directions: Array) -> tuple[Array, Array]:
+        """The gaps around each ring, and half of the strokes' differences."""
         change = jnp.sum(by_key * directions[None, :, :, None], 1) + jnp.sum(by_move * moves.T[None, :, None], 3)
-        return gaps + jnp.sum(change[:rings, :, :1] * normals[None], 1), has_strokes * (strokes + change[..., 1])
+        around = gaps + jnp.sum(change[:rings, :, :1] * normals[None], 1)
+        half_strokes = has_strokes * (strokes + change[..., 1])
+        return around, half_strokes
 
     def ring_residuals(moves: Array, directions: Array) -> Array:
         around, half_strokes = outcome(moves, directions)
@@ -147,17 +157,19 @@ def plans(
         ]
         return jnp.concatenate([part.ravel() for part in parts])
 
-    start = jnp.zeros((len(steering.CONFIG.blocks), 2)) if posture is None else posture[1]
+    problem, start = posture or (None, jnp.zeros((len(steering.CONFIG.blocks), 2)))
 
-    def best_of(runs: Array) -> Plans:
+    def best_of(runs: Int[Array, "runs rings"]) -> Plans:
+        """The plan for one first key: its best run under the posture's own moves, then the moves for that run."""
         keys = (jnp.asarray(last_key, int) + runs - 1) % len(rules.allowed) + 1
         usable = jnp.all(jnp.asarray(rules.allowed)[keys - 1], 1)
-        rough = jax.vmap(lambda directions: jnp.sum(ring_residuals(start, directions) ** 2))(rules.direction(keys))
-        best = jnp.argmin(jnp.where(usable, rough, jnp.inf))
+        key_costs = jax.vmap(lambda directions: jnp.sum(ring_residuals(start, directions) ** 2))(rules.direction(keys))
+        best = jnp.argmin(jnp.where(usable, key_costs, jnp.inf))
         directions = rules.direction(keys[best])
-        moves, cost, deviation = start, rough[best], jnp.full((), jnp.nan)
-        if posture is not None:
-            problem = posture[0]
+        moves = start
+        cost = key_costs[best]
+        deviation = jnp.full((), jnp.nan)
+        if problem is not None:
 
             def residuals(moves: Array) -> Array:
                 return jnp.concatenate([ring_residuals(moves, directions), steering.residuals(problem, moves)])
@@ -165,8 +177,7 @@ def plans(
             moves, cost = solve(residuals, start, steering.CONFIG.iterations)
             held_cost = jnp.sum(residuals(0 * moves) ** 2)
             uncertainty = problem.variance * problem.held.size
-            worth_it = jnp.sqrt((cost + uncertainty) / (held_cost + uncertainty)) < 1 - steering.CONFIG.tie
-            moves = jnp.where(worth_it, moves, 0.0)
+            moves = jnp.where(steering.beats_a_tie(cost + uncertainty, held_cost + uncertainty), moves, 0.0)
             deviation = jnp.max(jnp.abs(steering.course(problem, moves)))
         around, half_strokes = outcome(moves, directions)
         difference = 2 * jnp.linalg.norm(half_strokes[-1]) if has_strokes else jnp.full((), jnp.nan)

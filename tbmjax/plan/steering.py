@@ -11,7 +11,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Bool, Float
 
 from tbmjax.physics import Value
 from tbmjax.plan.jacks import Actuators
@@ -52,6 +52,7 @@ class SteeringConfig:
 
     @property
     def rings(self) -> int:
+        """How far a plan looks ahead."""
         return sum(self.blocks)
 
 
@@ -59,6 +60,8 @@ CONFIG = SteeringConfig()
 _SPREADING = np.repeat(np.diag(1 / np.array(CONFIG.blocks)), CONFIG.blocks, 0)  # (rings, moves): each ring's share
 _MOVE_COSTS = np.geomspace(0.03, 300.0, 25)  # mm a bar: those among which the crew's size of step is sought
 _MEAN_OF_SIZE = 0.75  # a step's mean size over its standard deviation: 0.8 if normal, 0.73 with heavy tails
+
+Moves = Float[Array, "moves axes"]
 
 
 class Policy(NamedTuple):
@@ -78,52 +81,60 @@ class Policy(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One ring's decision.
+    """One ring's decision. The *ends* are head and tail.
 
     Attributes:
-        now: (axes, head and tail).
-        held: (rings, axes, head and tail): where the shield goes with the pressures held.
-        variance: The mean variance of that.
-        effect: (rings, axes, head and tail, moves): the change of that for a unit of each move.
+        now: The deviations.
+        held: Where the shield goes with the pressures held.
+        variance: The mean variance of that [mm²].
+        effect: The change of `held` for 1 bar of each move.
         move_cost: What a step of 1 bar counts as [mm].
-        lean: (axes,): the tilt less its running mean.
+        lean: The tilt less its running mean.
         current: The last ring's pressures.
+        policy: What the plan has to keep to.
     """
 
-    now: Array
-    held: Array
-    variance: Array
-    effect: Array
-    move_cost: Array
-    lean: Array
-    current: Array
+    now: Float[Array, "axes ends"]
+    held: Float[Array, "rings axes ends"]
+    variance: Float[Array, ""]
+    effect: Float[Array, "rings axes ends moves"]
+    move_cost: Float[Array, ""]
+    lean: Float[Array, " axes"]
+    current: Float[Array, " groups"]
     policy: Policy
 
 
-def steps(moves: Array) -> Array:
-    """(rings, 2): each ring's change of tilt under the `moves`."""
+def steps(moves: Moves) -> Float[Array, "rings axes"]:
+    """Each ring's change of tilt under the `moves`."""
     return jnp.matmul(_SPREADING.copy(), moves, precision="highest")
 
 
-def move_effect(step_response: Array) -> Array:
-    """(rings, ..., moves): what a unit of each move does, from the response (rings, ...) to a step of the tilt."""
+def move_effect(step_response: Float[Array, "rings axes outputs"]) -> Float[Array, "rings axes outputs moves"]:
+    """What 1 bar of each move does, from the response to a lasting step of the tilt."""
     return jnp.einsum("hj...,jm->h...m", lagged(step_response), _SPREADING.copy(), precision="highest")
 
 
-def _move_cost(effect: Array, errors: Array, noise: Array, crew_step: Value) -> Array:
+def _move_cost(
+    effect: Float[Array, "rings axes ends moves"],
+    errors: Float[Array, "rings axes ends errors"],
+    noise: Float[Array, "axes errors errors"],
+    crew_step: Value,
+) -> Float[Array, ""]:
     """The cost of a step at which the plans that answer the twin's usual errors take steps of the crew's size.
 
     Args:
-        errors: (rings, axes, head and tail, errors): how a unit error of head or tail carries on.
-        noise: (axes, errors, errors): their covariance.
+        errors: How a unit error of head or tail carries on.
+        noise: Their covariance.
     """
     with jax.default_matmul_precision("highest"):
         # In units in which the sum of the squared moves is that of the rings' squared steps.
         scaled = effect * np.sqrt(CONFIG.blocks)[None, None, None]
+        # Along each eigenvector, the best move against an error is its pull over (strength + cost²).
         strengths, directions = jnp.linalg.eigh(jnp.einsum("haom,haon->amn", scaled, scaled))
         pull = jnp.einsum("amk,haom,haoe->ake", directions, scaled, errors)
         power = jnp.einsum("ake,aef,akf->ak", pull, noise, pull)
-    variances = jnp.sum(power[None] / (jnp.maximum(strengths, 0.0)[None] + _MOVE_COSTS[:, None, None] ** 2) ** 2, 2)
+    resistance = jnp.maximum(strengths, 0.0)[None] + _MOVE_COSTS[:, None, None] ** 2  # costs, axes, eigenvectors
+    variances = jnp.sum(power[None] / resistance**2, 2)
     sizes = _MEAN_OF_SIZE * jnp.mean(jnp.sqrt(variances + 1e-12), 1)
     return jnp.exp(jnp.interp(jnp.log(CONFIG.effort * crew_step), jnp.log(sizes[::-1]), np.log(_MOVE_COSTS[::-1])))
 
@@ -152,12 +163,12 @@ def problem_of(twin: SteeringTwin, state: State, turn: Value, current: Value, po
     )
 
 
-def course(problem: Problem, moves: Array) -> Array:
-    """(rings, axes, head and tail) under the `moves`."""
+def course(problem: Problem, moves: Moves) -> Float[Array, "rings axes ends"]:
+    """The deviations of head and tail [mm] under the `moves`."""
     return problem.held + jnp.sum(problem.effect * moves.T[None, :, None], 3)
 
 
-def residuals(problem: Problem, moves: Array) -> Array:
+def residuals(problem: Problem, moves: Moves) -> Float[Array, " residuals"]:
     """What the plan makes small: the deviations, the steps, and whatever passes a limit."""
     policy = problem.policy
     jacks = policy.actuators
@@ -186,14 +197,19 @@ def residuals(problem: Problem, moves: Array) -> Array:
     return jnp.concatenate(parts)
 
 
-def worth_it(problem: Problem, moves: Array) -> Array:
-    """Whether the `moves` gain more than a tie over holding the pressures, beside the forecast's uncertainty."""
-    planned = jnp.mean(course(problem, moves) ** 2) + problem.variance
-    held = jnp.mean(problem.held**2) + problem.variance
+def beats_a_tie(planned: Float[Array, ""], held: Float[Array, ""]) -> Bool[Array, ""]:
+    """Whether a plan is clearly better than holding the pressures, given the expected squared deviations of both."""
     return jnp.sqrt(planned / held) < 1 - CONFIG.tie
 
 
-def best_moves(problem: Problem, fewest: Value = False) -> Array:
+def worth_it(problem: Problem, moves: Moves) -> Bool[Array, ""]:
+    """Whether the `moves` gain more than a tie over holding the pressures, beside the forecast's uncertainty."""
+    planned = jnp.mean(course(problem, moves) ** 2) + problem.variance
+    held = jnp.mean(problem.held**2) + problem.variance
+    return beats_a_tie(planned, held)
+
+
+def best_moves(problem: Problem, fewest: Value = False) -> Moves:
     """The best moves, or none where they gain nothing. With `fewest`, none either while the limit is not near."""
     start = jnp.zeros((len(CONFIG.blocks), 2))
     moves, _ = solve(lambda moves: residuals(problem, moves), start, CONFIG.iterations)
@@ -206,18 +222,18 @@ class Plan(NamedTuple):
 
     Attributes:
         pressure: The next ring's pressures.
-        tilt_change: (rings, 2): the tilt in each ring of the plan, against the last ring's.
+        tilt_change: The tilt in each ring of the plan, against the last ring's.
         at_bound, at_step: For each group, whether the limit on its pressure, or on its step, holds the plan back.
     """
 
-    pressure: Array
-    tilt_change: Array
-    at_bound: Array
-    at_step: Array
+    pressure: Float[Array, " groups"]
+    tilt_change: Float[Array, "rings axes"]
+    at_bound: Bool[Array, " groups"]
+    at_step: Bool[Array, " groups"]
 
 
 @eqx.filter_jit
-def plan_of(problem: Problem, moves: Array) -> Plan:
+def plan_of(problem: Problem, moves: Moves) -> Plan:
     """The `moves` as pressures within the limits. Without a move, pressures within them stay exactly as they are."""
     jacks = problem.policy.actuators
     current = problem.current
@@ -237,13 +253,21 @@ def plan_of(problem: Problem, moves: Array) -> Plan:
 @eqx.filter_jit
 def steer(
     twin: SteeringTwin, state: State, turn: Value, current: Value, policy: Policy, fewest: Value = False
-) -> tuple[Problem, Array]:
-    """The problem after the twin's last ring, and its `best_moves`. It works under jit and vmap."""
+) -> tuple[Problem, Moves]:
+    """The problem after the twin's last ring, and its `best_moves`. It works under jit and vmap.
+
+    Args:
+        twin, state: The twin, and what it knows.
+        turn: (`CONFIG.rings`, 2): the design axis's turn in the rings ahead [mm], as in a `Reading`.
+        current: The last ring's pressures [bar].
+        policy: What the plan has to keep to.
+        fewest: Whether to hold the pressures while the limit on a deviation is not near.
+    """
     problem = problem_of(twin, state, turn, current, policy)
     return problem, best_moves(problem, fewest)
 
 
-def trade_offs(shares: Value, problem: Problem, moves: Value) -> Array:
+def trade_offs(shares: Value, problem: Problem, moves: Value) -> Float[Array, " 3"]:
     """The RMS deviation of each axis [mm] and the largest change of a pressure [bar], at `shares` (2,) of the moves."""
     moves = moves * shares[None]
     spread = jnp.sqrt(jnp.mean(course(problem, moves) ** 2, (0, 2)))

@@ -7,7 +7,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float
 
 from tbmjax import engine, plan, site
 from tbmjax.errors import InputError
@@ -24,11 +24,13 @@ from tbmjax.twin.outline import Outline
 from tbmjax.twin.steering import Reading, State, SteeringTwin
 
 GOALS = ("crew", "closest", "fewest", "clearance")
-_GAUGES = np.array([0, 2, 4, 6])  # of `engine.GAUGE_DEGREES`: the crown, the sides and the invert
+_CROWN, _RIGHT, _INVERT, _LEFT = 0, 2, 4, 6  # places in `engine.GAUGE_DEGREES`
+_GAUGES = np.array([_CROWN, _RIGHT, _INVERT, _LEFT])
+_USUAL_GAP = 40.0  # mm; gauges all round measure the mean gap, so this first guess hardly counts
 _BATCH = 25  # drives at once; more no longer fit a processor's cache
 
 
-class _Site(NamedTuple):
+class _Setup(NamedTuple):
     """One drive: its truth, and the twin and the limits that its project file gives."""
 
     scene: engine.Scene
@@ -40,7 +42,7 @@ class _Site(NamedTuple):
     outline: Outline
 
 
-def _site(world: World, with_gaps: bool) -> _Site:
+def _setup(world: World, with_gaps: bool) -> _Setup:
     project = site.read_project(world.project)
     angles = np.radians(list(project.machine.jack_groups.values()))
     gauges = np.radians(engine.GAUGE_DEGREES)[_GAUGES]
@@ -53,48 +55,58 @@ def _site(world: World, with_gaps: bool) -> _Site:
     positions = len(world.crew.allowed_keys)
     shifts = sorted({(key - last) % positions for last, key in np.argwhere(world.crew.allowed_keys)})
     allowed = ~np.isin(np.arange(1, positions + 1), BANNED_KEYS)
-    rules = keys.Rules(keys.Rules.runs_of(shifts), allowed, 0.0, limits.gap_mm, keys.UNLIMITED)
-    policy = steering.Policy(jacks, 0.0, limits.correction_mm, limits.deviation_mm)
-    outline = Outline.of(gauges, np.full(len(gauges), 40.0))
-    return _Site(world.scene, world.crew, world.conditions, twin, policy, rules, outline)
+    rules = keys.Rules(
+        keys.Rules.runs_of(shifts), allowed, narrowest=0.0, gap=limits.gap_mm, stroke_difference=keys.UNLIMITED
+    )
+    policy = steering.Policy(jacks, crew_step=0.0, correction=limits.correction_mm, deviation=limits.deviation_mm)
+    outline = Outline.of(gauges, np.full(len(gauges), _USUAL_GAP))
+    return _Setup(world.scene, world.crew, world.conditions, twin, policy, rules, outline)
 
 
-def _reading(found: _Site, shown: engine.Drive, turn: Array) -> Reading:
+def _reading(setup: _Setup, shown: engine.Drive, turn: Float[Array, " axes"]) -> Reading:
     """A ring's instruments as the twin reads them."""
 
     def offset(gaps: Array) -> Array:
-        return 1e3 * jnp.stack([gaps[2] - gaps[6], gaps[0] - gaps[4]]) / 2
+        return 1e3 * jnp.stack([gaps[_RIGHT] - gaps[_LEFT], gaps[_CROWN] - gaps[_INVERT]]) / 2
 
     return Reading(
         head=1e3 * jnp.stack([shown.head_horizontal, shown.head_vertical]),
         tail=1e3 * jnp.stack([shown.tail_horizontal, shown.tail_vertical]),
-        tilt=found.policy.actuators.tilt(shown.jack_pressure / BAR),
+        tilt=setup.policy.actuators.tilt(shown.jack_pressure / BAR),
         turn=turn,
-        key=found.rules.direction(shown.key_position),
+        key=setup.rules.direction(shown.key_position),
         gaps=1e3 * shown.gap[_GAUGES],
         gap_before=offset(shown.gap_before),
-        stroke=1e3 * found.policy.actuators.tilt(shown.stroke),
+        stroke=1e3 * setup.policy.actuators.tilt(shown.stroke),
     )
 
 
-def _orders(found: _Site, goal: str, state: State, last: engine.Drive, turns: Array, crew_step: Array) -> Orders:
-    policy = found.policy._replace(crew_step=crew_step)
-    problem, moves = steering.steer(found.twin, state, turns, last.jack_pressure / BAR, policy, goal == "fewest")
+def _orders(
+    setup: _Setup,
+    goal: str,
+    state: State,
+    last: engine.Drive,
+    turns: Float[Array, "rings axes"],
+    crew_step: Float[Array, ""],
+) -> Orders:
+    """The advice after the `last` ring, before the design axis's `turns` [mm]."""
+    policy = setup.policy._replace(crew_step=crew_step)
+    problem, moves = steering.steer(setup.twin, state, turns, last.jack_pressure / BAR, policy, goal == "fewest")
     key: Value = np.nan
     if goal == "clearance":
-        held = steering.held_settings(found.twin, state, turns)
-        plans = keys.plans(found.twin, state, held, last.key_position, found.rules, found.outline, (problem, moves))
+        held = steering.held_settings(setup.twin, state, turns)
+        plans = keys.plans(setup.twin, state, held, last.key_position, setup.rules, setup.outline, (problem, moves))
         best = jnp.argmin(plans.cost)
         moves = plans.moves[best]
         key = plans.keys[best, 0]
     return Orders(BAR * steering.plan_of(problem, moves).pressure, key)
 
 
-def _drive(found: _Site, goal: str, history: int) -> engine.Drive:
-    rings = len(found.conditions.speed)
+def _drive(setup: _Setup, goal: str, history: int) -> engine.Drive:
+    rings = len(setup.conditions.speed)
     ahead = np.minimum(np.arange(rings)[:, None] + np.arange(steering.CONFIG.rings)[None], rings - 1)
-    turns = 1e3 * (found.conditions.curvature * found.scene.lining.width**2)[ahead]
-    crew = Orders(jnp.full(len(found.scene.machine.jack_angle), jnp.nan))
+    turns = 1e3 * (setup.conditions.curvature * setup.scene.lining.width**2)[ahead]
+    crew = Orders(jnp.full(len(setup.scene.machine.jack_angle), jnp.nan))
 
     def leg(carry: tuple[Progress, State], rows: slice, crew_step: Array | None) -> tuple[tuple, engine.Drive]:
         """Drive the `rows`: under the crew, or under advice with steps of the size `crew_step`."""
@@ -102,25 +114,27 @@ def _drive(found: _Site, goal: str, history: int) -> engine.Drive:
         def one_ring(carry: tuple[Progress, State], ring: tuple[Conditions, Array]) -> tuple[tuple, engine.Drive]:
             progress, state = carry
             conditions, turns = ring
-            orders = crew if crew_step is None else _orders(found, goal, state, progress.last, turns, crew_step)
-            progress, driven = advance(found.scene, found.crew, progress, conditions, orders)
-            state, _ = found.twin.update(state, _reading(found, driven.reading, turns[0]))
+            orders = crew if crew_step is None else _orders(setup, goal, state, progress.last, turns, crew_step)
+            progress, driven = advance(setup.scene, setup.crew, progress, conditions, orders)
+            state, _ = setup.twin.update(state, _reading(setup, driven.reading, turns[0]))
             return (progress, state), driven.truth
 
-        return jax.lax.scan(one_ring, carry, jax.tree.map(lambda values: values[rows], (found.conditions, turns)))
+        return jax.lax.scan(one_ring, carry, jax.tree.map(lambda values: values[rows], (setup.conditions, turns)))
 
-    carry = (start(found.scene, found.crew), found.twin.init())
+    carry = (start(setup.scene, setup.crew), setup.twin.init())
     if goal == "crew":
-        return leg(carry, slice(None), None)[1]
-    carry, by_crew = leg(carry, slice(history), None)
-    tilts = jax.vmap(found.policy.actuators.tilt)(by_crew.jack_pressure / BAR)
-    _, advised = leg(carry, slice(history, None), jnp.mean(jnp.abs(jnp.diff(tilts, axis=0))))
+        _, by_crew = leg(carry, slice(None), crew_step=None)
+        return by_crew
+    carry, by_crew = leg(carry, slice(history), crew_step=None)
+    tilts = jax.vmap(setup.policy.actuators.tilt)(by_crew.jack_pressure / BAR)
+    crew_step = jnp.mean(jnp.abs(jnp.diff(tilts, axis=0)))
+    _, advised = leg(carry, slice(history, None), crew_step)
     return jax.tree.map(lambda *parts: jnp.concatenate(parts), by_crew, advised)
 
 
 @eqx.filter_jit
-def _drives(sites: _Site, goal: str, history: int) -> engine.Drive:
-    return jax.vmap(lambda found: _drive(found, goal, history))(sites)
+def _drives(setups: _Setup, goal: str, history: int) -> engine.Drive:
+    return jax.vmap(lambda setup: _drive(setup, goal, history))(setups)
 
 
 def closed_loop(
@@ -136,6 +150,9 @@ def closed_loop(
 
     Returns:
         A `Drive` whose fields are (drives, rings, ...). Read its `status` for rings that failed.
+
+    Raises:
+        InputError: The goal is unknown, the worlds differ in machine or length, or the history does not fit them.
     """
     if goal not in GOALS:
         raise InputError(f"There is no goal {goal!r}. Choose from: {', '.join(GOALS)}.")
@@ -146,7 +163,7 @@ def closed_loop(
     size = min(batch, len(worlds))
     parts = []
     for first in range(0, len(worlds), size):
-        sites = [_site(world, goal == "clearance") for world in worlds[first : first + size]]
-        sites += sites[-1:] * (size - len(sites))
-        parts.append(_drives(jax.tree.map(lambda *leaves: np.stack(leaves), *sites), goal, history))
+        setups = [_setup(world, goal == "clearance") for world in worlds[first : first + size]]
+        setups += setups[-1:] * (size - len(setups))  # A full last batch needs no program of its own.
+        parts.append(_drives(jax.tree.map(lambda *leaves: np.stack(leaves), *setups), goal, history))
     return jax.tree.map(lambda *batches: np.concatenate(batches)[: len(worlds)], *parts)
