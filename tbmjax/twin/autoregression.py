@@ -42,6 +42,8 @@ class AutoregressionConfig(PastConfig):
         leap: The error, in standard deviations, of which half is held in doubt until the next reading.
         largest_error: The most that an error counts toward the errors' size, in standard deviations.
         leap_memory: Leaps over which the share that stayed is remembered.
+        nowcast_ridge: The share that a nowcast adds to each variance. It keeps running covariances, which few readings
+            support, from fitting noise.
     """
 
     memory: float = 10_000.0
@@ -52,6 +54,7 @@ class AutoregressionConfig(PastConfig):
     leap: float = 4.0
     largest_error: float = 5.0
     leap_memory: float = 10.0
+    nowcast_ridge: float = 0.05
 
 
 class State(NamedTuple):
@@ -121,6 +124,7 @@ class Autoregression(eqx.Module):
 
     @property
     def equations(self) -> int:
+        """How many there are: one for each output and each setting."""
         return self.outputs + self.settings
 
     def _prior_belief(self) -> Belief:
@@ -144,7 +148,7 @@ class Autoregression(eqx.Module):
         return fresh._replace(belief=earlier.belief, errors=ErrorSize.of(earlier.errors.usual), staying=earlier.staying)
 
     def coefficients(self, state: State) -> Float[Array, "series equations features"]:
-        """Their means."""
+        """The coefficients' means."""
         return state.belief.mean.reshape(self.equations, self.series, -1).swapaxes(0, 1)
 
     def _coefficient_covariance(self, state: State) -> Float[Array, "series equations features features"]:
@@ -152,31 +156,42 @@ class Autoregression(eqx.Module):
         blocks = [slice(series * size, (series + 1) * size) for series in range(self.series)]
         return jnp.stack([state.belief.covariance[:, block, block] for block in blocks])
 
-    def _step(self, coefficients: Array, past: Past, inputs: Array, shock: Array) -> tuple[Array, Array]:
+    def _step(
+        self,
+        coefficients: Float[Array, "series equations features"],
+        past: Past,
+        inputs: Float[Array, "series inputs"],
+        shock: Float[Array, "series equations"],
+    ) -> tuple[Float[Array, "series signals"], Float[Array, "series features"]]:
         """The expected move of every signal, and the features behind it.
 
         Args:
-            inputs: (series, settings and plans): their next levels. Where a setting is NaN, the crew chooses it.
-            shock: (series, equations): errors to add.
+            inputs: The next levels of the settings and plans. Where a setting is NaN, the crew chooses it.
+            shock: Errors to add.
         """
         given = ~jnp.isnan(inputs)
         coming = jnp.where(given, jnp.nan_to_num(inputs) - past.level[:, self.outputs :], 0.0)
-        by_crew = (
-            jnp.sum(coefficients[:, self.outputs :] * features(past, coming)[:, None], 2) + shock[:, self.outputs :]
-        )
+        by_crew = jnp.sum(coefficients[:, self.outputs :] * features(past, coming)[:, None], 2)
+        by_crew += shock[:, self.outputs :]
         coming = jnp.where(given, coming, jnp.pad(by_crew, ((0, 0), (0, self.plans))))
-        found = features(past, coming)
-        outputs = jnp.sum(coefficients[:, : self.outputs] * found[:, None], 2) + shock[:, : self.outputs]
-        return jnp.concatenate([outputs, coming], 1), found
+        regressors = features(past, coming)
+        outputs = jnp.sum(coefficients[:, : self.outputs] * regressors[:, None], 2) + shock[:, : self.outputs]
+        return jnp.concatenate([outputs, coming], 1), regressors
 
-    def _learn(self, belief: Belief, found: Array, moves: Array, noise: Array) -> Belief:
-        """Update every equation with each series' features `found` and `moves` (series, equations)."""
+    def _learn(
+        self,
+        belief: Belief,
+        regressors: Float[Array, "series features"],
+        moves: Float[Array, "series equations"],
+        noise: Float[Array, "series equations"],
+    ) -> Belief:
+        """Update every equation with each series' `regressors` and `moves`."""
         config = self.config
         belief = estimator.relax(belief, self._prior_belief(), config.memory)
         update_fn = jax.vmap(estimator.update, (0, None, 0, 0, None))
-        size = found.shape[1]
+        size = regressors.shape[1]
         for series in range(self.series):
-            placed = jnp.pad(found[series], (series * size, (self.series - 1 - series) * size))
+            placed = jnp.pad(regressors[series], (series * size, (self.series - 1 - series) * size))
             belief, _ = update_fn(belief, placed, moves[series], noise[series], config.freedom)
         return belief
 
@@ -192,13 +207,14 @@ class Autoregression(eqx.Module):
         reading = jnp.asarray(reading, float)
         count = self.equations
         coefficients = self.coefficients(state)
-        move, found = self._step(coefficients, state.past, reading[:, self.outputs :], jnp.zeros_like(state.doubt))
-        expected = jnp.sum(coefficients * found[:, None], 2)
-        noise, variance = self._variances(state, found)
+        move, regressors = self._step(coefficients, state.past, reading[:, self.outputs :], jnp.zeros_like(state.doubt))
+        expected = jnp.sum(coefficients * regressors[:, None], 2)
+        noise, variance = self._variances(state, regressors)
         # A leap hid its own step's error, which adds to this step's.
         leapt = leaps.share_leapt(state.doubt, variance, config.leap)
         variance += leapt * noise
 
+        # Only a reading that runs on from the step before shows a move. Any other sets the level anew.
         read = ~jnp.isnan(reading[:, :count])
         running = read & (state.missed == 0) & ~jnp.asarray(after_gap)
         miss = jnp.where(read, jnp.nan_to_num(reading[:, :count]) - state.past.level[:, :count] - expected, 0.0)
@@ -207,17 +223,19 @@ class Autoregression(eqx.Module):
         innovation = Innovation(error, variance)
         believed = self._believed(state, innovation, running)
 
+        # What is believed enters the past as a move; a leap that has stayed, or a new level, as a shift.
         move = jnp.concatenate([expected + believed, move[:, count:]], 1)
         past = moved(state.past, jnp.where(state.past.steps > 0, move, 0.0), config)
         shift = jnp.where(running, stayed * state.doubt, read * (miss - believed))
         past = shifted(past._replace(level=state.past.level + move), shift, seen_before=jnp.isfinite(state.missed))
 
+        # An output's move teaches nothing unless the settings behind it are known.
         settings_known = jnp.all(running[:, self.outputs :], 1, keepdims=True)
         learnt = running & settings_known
         counted = jnp.where(learnt, estimator.capped(innovation, config.largest_error), jnp.nan)
         products = counted[:, :, None] * counted[:, None]
         after = State(
-            belief=self._learn(state.belief, found, jnp.where(learnt, expected + error, jnp.nan), noise),
+            belief=self._learn(state.belief, regressors, jnp.where(learnt, expected + error, jnp.nan), noise),
             errors=state.errors.following(products, config.recent_memory, config.usual_memory),
             past=past,
             doubt=jnp.where(read, running * (error - believed), state.doubt),
@@ -226,11 +244,13 @@ class Autoregression(eqx.Module):
         )
         return after, innovation
 
-    def _variances(self, state: State, found: Float[Array, "series features"]) -> tuple[Array, Array]:
+    def _variances(self, state: State, regressors: Float[Array, "series features"]) -> tuple[Array, Array]:
         """(series, equations): that of the next errors by themselves, and with the doubt in the coefficients."""
         least = _LEAST_NOISE * jnp.diag(self.prior.noise)[None]
         noise = jnp.maximum(jnp.diagonal(state.errors.variance, axis1=1, axis2=2), least)
-        unsure = jnp.einsum("sf,sefg,sg->se", found, self._coefficient_covariance(state), found, precision="highest")
+        unsure = jnp.einsum(
+            "sf,sefg,sg->se", regressors, self._coefficient_covariance(state), regressors, precision="highest"
+        )
         return noise, noise + jnp.maximum(unsure, 0.0)
 
     def _believed(self, state: State, innovation: Innovation, running: Array) -> Float[Array, "series equations"]:
@@ -246,19 +266,30 @@ class Autoregression(eqx.Module):
         trusted = trust * innovation.error
         return trusted + (1 - trust) * leaps.suggested(state.errors.usual, trusted, usable)
 
-    def _run(self, coefficients: Array, past: Past, inputs: Array, first_shock: Array) -> tuple[Array, Array]:
-        """The levels (steps, series, equations) and features under `inputs`, with an error in the first step."""
+    def _run(
+        self,
+        coefficients: Float[Array, "series equations features"],
+        past: Past,
+        inputs: Float[Array, "steps series inputs"],
+        first_shock: Float[Array, "series equations"],
+    ) -> tuple[Float[Array, "steps series equations"], Float[Array, "steps series features"]]:
+        """The levels and features under `inputs`, with an error in the first step."""
 
         def one_step(carry: tuple[Past, Array], step_inputs: Array) -> tuple[tuple[Past, Array], tuple[Array, Array]]:
             past, shock = carry
-            move, found = self._step(coefficients, past, step_inputs, shock)
+            move, regressors = self._step(coefficients, past, step_inputs, shock)
             past = moved(past, move, self.config)
-            return (past, jnp.zeros_like(shock)), (past.level[:, : self.equations], found)
+            return (past, jnp.zeros_like(shock)), (past.level[:, : self.equations], regressors)
 
         return lax.scan(one_step, (past, first_shock), inputs)[1]
 
-    def _at_rest(self, state: State) -> Past:
-        return jax.tree.map(jnp.zeros_like, state.past)._replace(steps=state.past.steps)
+    def _from_rest(
+        self, state: State, inputs: Float[Array, "steps series inputs"], first_shock: Float[Array, "series equations"]
+    ) -> Float[Array, "steps series equations"]:
+        """The levels as in `_run`, where all signals have stood at zero so far."""
+        at_rest = jax.tree.map(jnp.zeros_like, state.past)._replace(steps=state.past.steps)
+        levels, _ = self._run(self.coefficients(state), at_rest, inputs, first_shock)
+        return levels
 
     def error_responses(
         self, state: State, steps: int, by_crew: ArrayLike
@@ -267,22 +298,23 @@ class Autoregression(eqx.Module):
         is_free = jnp.asarray(by_crew) & (np.arange(self.settings + self.plans) < self.settings)
         inputs = jnp.broadcast_to(jnp.where(is_free, jnp.nan, 0.0), (steps, self.series, len(is_free)))
         shocks = jnp.broadcast_to(jnp.eye(self.equations)[:, None], (self.equations, self.series, self.equations))
-        return jax.vmap(
-            lambda shock: self._run(self.coefficients(state), self._at_rest(state), inputs, shock)[0], 0, 3
-        )(shocks)
+        return jax.vmap(lambda shock: self._from_rest(state, inputs, shock), out_axes=3)(shocks)
 
     def step_responses(self, state: State, steps: int) -> Float[Array, "steps series equations inputs"]:
         """The levels after each setting or plan has risen by 1 and stayed there."""
         count = self.settings + self.plans
         rises = jnp.broadcast_to(jnp.eye(count)[:, None, None], (count, steps, self.series, count))
-        none = jnp.zeros_like(state.doubt)
-        return jax.vmap(
-            lambda inputs: self._run(self.coefficients(state), self._at_rest(state), inputs, none)[0], 0, 3
-        )(rises)
+        no_shock = jnp.zeros_like(state.doubt)
+        return jax.vmap(lambda inputs: self._from_rest(state, inputs, no_shock), out_axes=3)(rises)
 
-    def _doubt_covariance(self, state: State, responses: Array, found: Array) -> Array:
-        """What the doubt in the coefficients makes of a path with the features `found`, to first order."""
-        slopes = jnp.einsum("hjsoe,jsf->hsoef", lagged(responses), found, precision="highest")
+    def _doubt_covariance(
+        self,
+        state: State,
+        responses: Float[Array, "steps series equations errors"],
+        regressors: Float[Array, "steps series features"],
+    ) -> Float[Array, "steps series equations equations"]:
+        """What the doubt in the coefficients makes of a path with these `regressors`, to first order."""
+        slopes = jnp.einsum("hjsoe,jsf->hsoef", lagged(responses), regressors, precision="highest")
         scaled = jnp.einsum("hsoef,sefg->hsoeg", slopes, self._coefficient_covariance(state), precision="highest")
         return jnp.einsum("hsoeg,hspeg->hsop", scaled, slopes, precision="highest")
 
@@ -295,13 +327,13 @@ class Autoregression(eqx.Module):
             limit = self.config.leap * spread
             error = jnp.clip(jnp.where(read, jnp.nan_to_num(known) - mean, 0.0), -limit, limit)
             shared = covariance * read[None]
-            # A twentieth more variance keeps running covariances, which few readings support, from fitting noise.
-            gain = jnp.linalg.solve(shared * read[:, None] + jnp.diag(spread**2 / 20), shared.T).T
+            ridge = jnp.diag(self.config.nowcast_ridge * spread**2)
+            gain = jnp.linalg.solve(shared * read[:, None] + ridge, shared.T).T
             explained = jnp.matmul(gain, shared.T, precision="highest")
             return Path(mean + jnp.sum(gain * error[None], 1), covariance - explained)
 
-        found = jax.vmap(one_series)(path.mean[0], path.covariance[0], path.spread[0], known)
-        return Path(found.mean[None], found.covariance[None])
+        step = jax.vmap(one_series)(path.mean[0], path.covariance[0], path.spread[0], known)
+        return Path(step.mean[None], step.covariance[None])
 
     def believed_path(
         self, state: State, inputs: Float[Array, "steps series inputs"]
@@ -315,11 +347,11 @@ class Autoregression(eqx.Module):
         Where the settings are NaN, the crew steers as it usually does. A plan that is NaN stays as it is.
         """
         inputs = jnp.asarray(inputs, float)
-        mean, found = self._run(self.coefficients(state), state.past, inputs, jnp.zeros_like(state.doubt))
+        mean, regressors = self._run(self.coefficients(state), state.past, inputs, jnp.zeros_like(state.doubt))
         responses = self.error_responses(state, len(inputs), jnp.isnan(inputs[0, :, : self.settings]).any())
         noise = state.errors.variance
         each_step = jnp.einsum("hsoe,sef,hspf->hsop", responses, noise, responses, precision="highest")
-        covariance = jnp.cumsum(each_step, 0) + self._doubt_covariance(state, responses, found)
+        covariance = jnp.cumsum(each_step, 0) + self._doubt_covariance(state, responses, regressors)
 
         # The start is unsure too: by the steps without a reading, and by whether the last leap will stay.
         # The mean takes the likelier of the two.

@@ -220,7 +220,7 @@ def trial_log(response: engine.Response, trial: Trial, config: PriorConfig) -> F
     """The `SIGNALS` that the instruments show, when the machine with this `response` drives one `trial`."""
     machine = _machine(response)
 
-    def one_ring(last: _State, ring: tuple[_Noises, Array]) -> tuple[_State, Array]:
+    def one_ring(last: _State, ring: tuple[_Noises, Float[np.ndarray, ""]]) -> tuple[_State, Array]:
         noise, curve = ring
 
         # The driver turns against the course and the deviation, and goes half of the way to the tilt that this asks.
