@@ -14,10 +14,15 @@ def tilt_offset(length: Value, alpha: Value) -> Array:
 
 
 def curve_offset(length: Value, curvature: Value, diameter: Value) -> Array:
-    """Sag [m] of a ring's inner side over `length` [m] on a curve, with the sign of `curvature` [1/m] (Eq 2).
+    """Sag [m] of a ring's inner side on a curve, with the sign of the `curvature` (Eq 2).
 
     l²k / (1 + √(1 − l²k²)), where k = κ / (1 − |κ|D/2) is the inner side's curvature. This form does not cancel in
     float32 and holds on a straight. Valid for radii above l + D/2.
+
+    Args:
+        length: Along the lining, l [m].
+        curvature: Of the lining's axis, κ [1/m].
+        diameter: Outer diameter of the ring, D [m].
     """
     inner = curvature / (1 - jnp.abs(curvature) * diameter / 2)
     sine = length * inner
@@ -30,6 +35,13 @@ def gap_range(
     """The smallest and the largest gap [m] under tilt and curve in one plane: δ₀ ∓ |δ₁ − δ₂| (Eq 3-4).
 
     A shield that tilts into the curve relieves the sag, and one that tilts against it adds to it.
+
+    Args:
+        nominal_gap: Around a centred ring, δ₀ [m].
+        length: Of the ring that lies in the tail [m].
+        alpha: The shield's tilt against the last ring [rad].
+        curvature: Of the lining [1/m], positive to the side of a positive `alpha`.
+        diameter: Outer diameter of the ring [m].
     """
     shift = jnp.abs(tilt_offset(length, alpha) - curve_offset(length, curvature, diameter))
     return nominal_gap - shift, nominal_gap + shift

@@ -35,7 +35,13 @@ _solve_arc.defjvps(lambda tangent, q, left: -tangent * q * (1 + q) * _inverse_sl
 
 
 def contact(modulus: Value, poisson: Value, gap: Value, load: Value) -> tuple[Array, Array]:
-    """The `contact_half_angle` and its `contact_coefficient`, from one solve."""
+    """The `contact_half_angle` [rad] and its `contact_coefficient`, from one solve.
+
+    Args:
+        modulus, poisson: The ground's Young's modulus [kPa] and Poisson's ratio.
+        gap: Radius of the bore less that of the pipe [m].
+        load: With which the pipe bears [kN/m].
+    """
     unloaded = load == 0
     looseness = jnp.pi * modulus * gap / ((1 - poisson**2) * jnp.where(unloaded, 1.0, jnp.abs(load)))
     left = looseness - (1 - 2 * poisson) / (1 - poisson)
@@ -58,12 +64,15 @@ def contact_half_angle(modulus: Value, poisson: Value, gap: Value, load: Value) 
 
 
 def contact_pressure(half_angle: Value, angle: Value) -> Array:
-    """Contact force per radian and unit load at `angle` [rad] from the arc's middle (Eq 16, mended)."""
+    """Force per radian and unit load at `angle` [rad] from the middle of an arc of `half_angle` (Eq 16, mended)."""
     q, e = tan(half_angle / 2) ** 2, tan(angle / 2) ** 2
     ratio = safe_sqrt((q - e) / (1 + q))
     return (2 * ratio / (1 + e) + jnp.arctanh(ratio) / (q * (1 + q))) / jnp.pi
 
 
 def contact_coefficient(half_angle: Value) -> Array:
-    """Total contact force over the load, C, for 0 <= ε < π. Eq 16 integrates to (2q + ln(1 + q)/q)/(1 + q)."""
+    """Total contact force over the load, C, on an arc of `half_angle` ε [rad], 0 <= ε < π.
+
+    Eq 16 integrates to (2q + ln(1 + q)/q)/(1 + q), with q = tan²(ε/2).
+    """
     return _coefficient(tan(half_angle / 2) ** 2)

@@ -9,7 +9,7 @@ REFERENCE_PENETRATION = 0.02 / (2 * jnp.pi)  # 20 mm a turn
 
 
 def face_area(diameter: Value) -> Array:
-    """πD²/4 [m²]."""
+    """Area [m²] of a round face of `diameter` D [m]: πD²/4."""
     return jnp.asarray(jnp.pi / 4 * diameter**2)
 
 
@@ -43,14 +43,21 @@ def uneven_cutting_force(diameter: Value, shear: Value, height: Value) -> Array:
 
 
 def excavation_thrust(diameter: Value, face_pressure: Value, cutting_stress: Value, drag: Value) -> Array:
-    """Thrust [kN] that holds the `face_pressure` and `cutting_stress` [kPa] and overcomes the skin's `drag` [kN]."""
+    """Thrust [kN] against the `face_pressure` and `cutting_stress` [kPa] over a `diameter` [m], plus `drag` [kN]."""
     return face_area(diameter) * (face_pressure + cutting_stress) + drag
 
 
 def excavation_torque(
     diameter: Value, face_pressure: Value, cutting_stress: Value, face_friction: Value, tool_friction: Value
 ) -> Array:
-    """Torque [kN·m] of a uniform shear τ over the face: τπD³/12, with τ = μ_face·p + μ_tool·σ."""
+    """Torque [kN·m] of a uniform shear τ over the face: τπD³/12, with τ = μ_face·p + μ_tool·σ.
+
+    Args:
+        diameter: Of the cutterhead, D [m].
+        face_pressure: p [kPa].
+        cutting_stress: σ [kPa].
+        face_friction, tool_friction: The coefficients μ_face and μ_tool.
+    """
     return jnp.asarray(jnp.pi * diameter**3 / 12 * (face_friction * face_pressure + tool_friction * cutting_stress))
 
 
@@ -67,5 +74,13 @@ def excavation_power(thrust: Value, torque: Value, speed: Value, rotation: Value
 
 
 def specific_energy(diameter: Value, thrust: Value, torque: Value, speed: Value, rotation: Value) -> Array:
-    """Teale's energy per volume [kJ/m³]: F/A + Mω/(Av). It is 0 at standstill, where nothing is dug."""
+    """Teale's energy per volume [kJ/m³]: F/A + Mω/(Av). It is 0 at standstill, where nothing is dug.
+
+    Args:
+        diameter: Of the face [m], whose area is A.
+        thrust: F [kN].
+        torque: M [kN·m].
+        speed: v [m/s].
+        rotation: ω [rad/s], of either sign.
+    """
     return safe_divide(excavation_power(thrust, torque, speed, rotation), face_area(diameter) * speed)

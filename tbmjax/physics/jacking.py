@@ -64,16 +64,28 @@ class PipeFriction(eqx.Module):
 
     @property
     def total(self) -> Array:
+        """The friction of soil and slurry together [kN/m]."""
         return self.soil_friction + self.slurry_friction
 
 
 def face_force(unit_weight: Value, cover: Value, diameter: Value) -> Array:
-    """Resistance of the face [kN]: γHπD²/4 (Eq 3)."""
+    """Resistance of the face [kN]: γHπD²/4 (Eq 3).
+
+    Args:
+        unit_weight: The soil's, γ [kN/m³].
+        cover: Depth of the crown, H [m].
+        diameter: Of the face, D [m].
+    """
     return unit_weight * cover * face_area(diameter)
 
 
 def arch_half_width(diameter: Value, friction_angle: Value) -> Array:
-    """Half the span [m] of the arch over a bore: D/2 + D·tan(45° − φ/2) (Eq 5)."""
+    """Half the span [m] of the arch over a bore: D/2 + D·tan(45° − φ/2) (Eq 5).
+
+    Args:
+        diameter: D [m].
+        friction_angle: The soil's, φ [rad].
+    """
     return diameter / 2 + diameter * tan(jnp.pi / 4 - friction_angle / 2)
 
 
@@ -82,6 +94,12 @@ def arch_pressure(unit_weight: Value, half_width: Value, firmness: Value, cover:
 
     The arch stands under a cover of 2h or more. Under less than h the whole overburden acts, and between the two the
     pressure passes smoothly from one to the other.
+
+    Args:
+        unit_weight: The soil's [kN/m³].
+        half_width: The `arch_half_width` b [m].
+        firmness: Protodyakonov's coefficient f.
+        cover: Depth of the crown [m].
     """
     height = quotient(half_width, firmness)
     formed = jnp.clip(cover / height - 1, 0.0, 1.0)
@@ -89,7 +107,13 @@ def arch_pressure(unit_weight: Value, half_width: Value, firmness: Value, cover:
 
 
 def slurry_shear(consistency: Value, flow_index: Value, speed: Value, thickness: Value) -> Array:
-    """Shear stress in a power-law slurry of `thickness` [m]: K(V/h)ᴺ (Eq 20), in the unit of `consistency`."""
+    """Shear stress in a power-law slurry [kPa]: K(V/h)ᴺ (Eq 20).
+
+    Args:
+        consistency, flow_index: The power law's K [kPa·sᴺ] and N.
+        speed: The pipe's, V [m/s].
+        thickness: Of the slurry around it, h [m].
+    """
     return consistency * safe_power(quotient(speed, thickness), flow_index)
 
 

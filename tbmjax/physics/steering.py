@@ -23,13 +23,26 @@ def jack_load(pressure: Value, area: Value, lever: Value, angle: Value) -> tuple
 
 
 def jack_eccentricity(pressure: Value, angle: Value) -> Array:
-    """The jacks' moment over thrust and lever arm, for equal groups. It needs no dimension of the machine."""
+    """The jacks' moment over thrust and lever arm, for equal groups. It needs no dimension of the machine.
+
+    Args:
+        pressure: Of each group, along the last axis, in any unit.
+        angle: Of each group, clockwise from the crown [rad].
+    """
     thrust, moment = jack_load(pressure, 1.0, 1.0, angle)
     return safe_divide(moment, jnp.broadcast_to(thrust[..., None], moment.shape))
 
 
 def steering_pressure(thrust: Value, moment: Value, area: Value, lever: Value, angle: Value) -> Array:
-    """The most even group pressures [kPa] that give `thrust` and `moment`: the inverse of `jack_load`, for one case."""
+    """The most even group pressures [kPa] that give `thrust` and `moment`: the inverse of `jack_load`, for one case.
+
+    Args:
+        thrust: [kN].
+        moment: The pair [kN·m].
+        area: Of each group's pistons [m²].
+        lever: Each group's arm [m].
+        angle: Of each group, clockwise from the crown [rad].
+    """
     unit_thrust, unit_moment = jack_load(jnp.eye(len(angle)), jnp.broadcast_to(area, (1, len(angle))), lever, angle)
     loads = jnp.column_stack([unit_thrust, unit_moment])
     even = thrust / jnp.sum(unit_thrust)
@@ -44,10 +57,10 @@ def side_cutting_force(stiffness: Value, course: Value, tilt: Value) -> Array:
 
 
 def articulation_angle(length: Value, curvature: Value) -> Array:
-    """Angle [rad] at which both bodies of a shield of `length` [m] are chords of a curve [1/m]: about κL/2."""
+    """Angle [rad] at which both bodies of a shield of `length` [m] are chords of a `curvature` [1/m]: κL/2."""
     return jnp.asarray(curvature * length / 2)
 
 
 def curve_overcut(length: Value, curvature: Value) -> Array:
-    """Overcut [m] on a curve's inside that a straight body of `length` [m] needs: its sagitta, κl²/8."""
+    """Overcut [m] that a straight body of `length` [m] needs on the inside of a `curvature` [1/m]: κl²/8."""
     return jnp.asarray(curvature * length**2 / 8)
