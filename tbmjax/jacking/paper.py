@@ -170,7 +170,7 @@ def _line(pool: Pool, column: int) -> ForceFn:
     """A constant and a factor on one `column` of `Drive.x`, fitted to the labelled rows."""
     values = pool.data["x"][:, column]
     design = np.column_stack([np.ones(len(values)), values])
-    constant, factor = learn.huber_ridge(design, pool.data["y"], _LINE_PENALTY).coefficients
+    constant, factor = learn.huber_ridge(design, pool.data["y"], _LINE_PENALTY)
     return pool.predictor(lambda x: constant + factor * x[:, column])
 
 

@@ -30,7 +30,7 @@ from tbmjax.learn.losses import (
 )
 from tbmjax.learn.networks import LSTM, MLP, Conv, Dense, in_blocks, set_weights, weights_of
 from tbmjax.learn.posterior import Posterior, sample_posterior
-from tbmjax.learn.regression import LinearFit, Scaler, huber_ridge, typical_size, varies
+from tbmjax.learn.regression import Scaler, huber_ridge, typical_size, varies
 from tbmjax.learn.sweeping import Sweep, sweep
 from tbmjax.learn.tables import in_order, padded, refuse_shuffled
 from tbmjax.learn.trained import Trained
@@ -49,7 +49,6 @@ __all__ = [
     "Dense",
     "Ensemble",
     "Evaluation",
-    "LinearFit",
     "Method",
     "Methods",
     "ODELoss",

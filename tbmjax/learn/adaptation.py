@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Int
 
 from tbmjax.errors import InputError
 from tbmjax.learn import tables
@@ -18,6 +19,14 @@ from tbmjax.learn.trainer import train
 
 _optimizer = cache(Recipe.optimizer)  # the same object each time, so that a second call compiles nothing
 _LEAST_CAPACITY = 2048  # all smaller problems share one compilation
+
+
+class _Domain(NamedTuple):
+    """A source or the target: its `name` in a message, and its inputs and labels as they were given."""
+
+    name: str
+    x: Any
+    y: Any
 
 
 def adapt(
@@ -70,17 +79,19 @@ def adapt(
     recipe = recipe or Recipe()
     if steps is not None:
         recipe = replace(recipe, steps=steps)
-    domains = [*_sources(source_x, source_y), ("target", target_x, target_y)]
-    _, first_x, first_y = domains[0]
-    inputs = Inputs(first_x.iloc[:0] if isinstance(first_x, pd.DataFrame) else np.asarray(first_x)[:0], theory_fn)
-    parts = [inputs.table(x, f"{name}_x") for name, x, _ in domains]
+    domains = [*_sources(source_x, source_y), _Domain("target", target_x, target_y)]
+    first = domains[0]
+    no_rows = first.x.iloc[:0] if isinstance(first.x, pd.DataFrame) else np.asarray(first.x)[:0]
+    inputs = Inputs(no_rows, theory_fn)
+    parts = [inputs.table(one.x, f"{one.name}_x") for one in domains]
     if min(map(len, parts)) < 2:
         raise InputError("Each source and the target need at least 2 rows.")
     x = np.concatenate(parts)
     domain = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    if task is None and isinstance(getattr(first_y, "dtype", None), pd.CategoricalDtype):
+    if task is None and isinstance(getattr(first.y, "dtype", None), pd.CategoricalDtype):
         task = "classification"
-    y, classes = _encoded(np.concatenate([_labels(*one, like=first_y) for one in domains]), task)
+    labels = np.concatenate([_labels(one.name, one.x, one.y, like=first.y) for one in domains])
+    y, classes = _encoded(labels, task)
     y_scaler = Scaler.standard(y) if classes is None else Scaler(np.zeros(1), np.ones(1))
 
     theory = np.full(y.shape, np.nan)
@@ -118,9 +129,18 @@ def adapt(
         seed=seed,
         progress=progress,
     )
-    y_shape = np.shape(first_y)[1:]
-    shifted = strength > 0 and _labels_shifted(y, domain == domain.max())
-    return Adapted(trained.model, classes, inputs, theory_is_input, x_scaler, y_scaler, y_shape, x, domain, shifted)
+    return Adapted(
+        networks=trained.model,
+        classes=classes,
+        inputs=inputs,
+        theory_is_input=theory_is_input,
+        x_scaler=x_scaler,
+        y_scaler=y_scaler,
+        y_shape=np.shape(first.y)[1:],
+        x=x,
+        domain=domain,
+        labels_shifted=strength > 0 and _labels_shifted(y, domain == domain.max()),
+    )
 
 
 def _labels_shifted(y: np.ndarray, is_target: np.ndarray) -> bool:
@@ -131,13 +151,13 @@ def _labels_shifted(y: np.ndarray, is_target: np.ndarray) -> bool:
     return bool(((target.mean() - source.mean()).abs() > limit).any())
 
 
-def _sources(x: Any, y: Any) -> list[tuple[str, Any, Any]]:
-    """Each source's name, inputs and labels. A list of rows is one source, and a list of tables is several."""
+def _sources(x: Any, y: Any) -> list[_Domain]:
+    """A list of rows is one source, and a list of tables is several."""
     if not (isinstance(x, list | tuple) and x and np.ndim(x[0]) == 2):
-        return [("source", x, y)]
+        return [_Domain("source", x, y)]
     if not isinstance(y, list | tuple) or len(y) != len(x):
         raise InputError(f"source_x lists {len(x)} sources, so source_y must list as many.")
-    return [(f"source[{index}]", *pair) for index, pair in enumerate(zip(x, y, strict=True))]
+    return [_Domain(f"source[{index}]", *pair) for index, pair in enumerate(zip(x, y, strict=True))]
 
 
 def _labels(name: str, x: Any, y: Any, like: Any) -> np.ndarray:
@@ -177,7 +197,9 @@ def _encoded(labels: np.ndarray, task: str | None) -> tuple[np.ndarray, np.ndarr
     return one_hot, classes
 
 
-def _balanced_rows(domain: np.ndarray, labelled: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _balanced_rows(
+    domain: Int[np.ndarray, " rows"], labelled: Bool[np.ndarray, " rows"], rng: np.random.Generator
+) -> tuple[Int[np.ndarray, " drawn"], Bool[np.ndarray, " drawn"]]:
     """Row numbers in which every domain is equally frequent, and whether the discriminator counts each.
 
     A target's few labels would be lost among the sources', so they are repeated up to half a domain's rows. The

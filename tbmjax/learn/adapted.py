@@ -18,8 +18,27 @@ from tbmjax.learn.networks import MLP, in_blocks
 from tbmjax.learn.regression import Scaler
 from tbmjax.learn.trainer import train
 
-_PROBE_ROWS = 1024  # that the fresh classifier trains on, and at most as many of each domain that it is tested on
-_STILL_APART = 0.75  # half-way from chance to certainty
+
+@dataclass(frozen=True)
+class ProbeConfig:
+    """The fresh classifier that tests whether the domains can still be told apart. It is small, so that it is quick.
+
+    Attributes:
+        rows: That it trains on, and the most of each domain that it is tested on.
+        hidden: The units of its one hidden layer.
+        steps, batch_size, learning_rate: As in `train`.
+        still_apart: The accuracy above which `Adapted` warns: half-way from chance to certainty.
+    """
+
+    rows: int = 1024
+    hidden: int = 32
+    steps: int = 500
+    batch_size: int = 128
+    learning_rate: float = 0.01
+    still_apart: float = 0.75
+
+
+PROBE = ProbeConfig()
 
 
 @dataclass(frozen=True)
@@ -114,7 +133,7 @@ class Adapted:
         """
         is_target = self.domain == self.domain.max()
         rng = np.random.default_rng(0)
-        sides = [rng.permutation(np.flatnonzero(side))[: 2 * _PROBE_ROWS] for side in (~is_target, is_target)]
+        sides = [rng.permutation(np.flatnonzero(side))[: 2 * PROBE.rows] for side in (~is_target, is_target)]
         rows = np.concatenate(sides)
         places = np.split(np.arange(len(rows)), [len(sides[0])])
         return {
@@ -132,7 +151,7 @@ class Adapted:
                 "Compare with strength=0.0."
             )
         accuracy = self.domain_accuracy["features"]
-        if accuracy > _STILL_APART:
+        if accuracy > PROBE.still_apart:
             found.append(
                 f"A fresh classifier still tells the target from the sources in {accuracy:.0%} of rows, so the "
                 "features are not aligned. Check the predictions against some labels of the target."
@@ -154,12 +173,21 @@ def _probe_loss(model: Any, batch: dict) -> jax.Array:
 
 def _probe(views: Float[np.ndarray, "views rows columns"], sides: list[np.ndarray]) -> float:
     """Train a classifier of the two `sides` on half of each side's rows, for each view, and test it on the rest."""
-    seen = np.concatenate([np.resize(side[::2], _PROBE_ROWS // 2) for side in sides])
-    labels = np.repeat([0.0, 1.0], _PROBE_ROWS // 2)
+    seen = np.concatenate([np.resize(side[::2], PROBE.rows // 2) for side in sides])
+    labels = np.repeat([0.0, 1.0], PROBE.rows // 2)
     views = np.stack([Scaler.standard(view[seen])(view) for view in views])
-    start = Ensemble([MLP([views.shape[2], 32, 1], seed=seed, activation=jax.nn.relu) for seed in range(len(views))])
+    sizes = [views.shape[2], PROBE.hidden, 1]
+    start = Ensemble([MLP(sizes, seed=seed, activation=jax.nn.relu) for seed in range(len(views))])
     data = {"x": views[:, seen], "y": np.tile(labels, (len(views), 1))}
-    probes = train(start, _probe_loss, data, steps=500, batch_size=128, learning_rate=0.01, data_per_member=True).model
+    probes = train(
+        start,
+        _probe_loss,
+        data,
+        steps=PROBE.steps,
+        batch_size=PROBE.batch_size,
+        learning_rate=PROBE.learning_rate,
+        data_per_member=True,
+    ).model
     accuracies = []
     for member, view in enumerate(views):
         says_target = in_blocks(probes[member], view)[:, 0] > 0

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax.errors import InputError
 
@@ -23,9 +24,22 @@ _REGRESSORS: dict[str, tuple[str, str, dict[str, Any]]] = {
 
 
 def fit_regressor(
-    name: str, x: np.ndarray, y: np.ndarray, seed: int = 0, **options: Any
+    name: str, x: Float[np.ndarray, "rows inputs"], y: Float[np.ndarray, "rows targets"], seed: int = 0, **options: Any
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """One regressor for each column of `y`, fitted where that is not NaN. Gives their joint prediction function."""
+    """One regressor for each column of `y`, fitted where that is not NaN.
+
+    Args:
+        name: "lightgbm", "xgboost", "svr", "boosting" or "forest".
+        x, y: The inputs and the targets.
+        seed: Of those that draw at random.
+        options: For the library's class, in place of the defaults here.
+
+    Returns:
+        The function from new inputs to all targets.
+
+    Raises:
+        InputError: The library is not installed.
+    """
     module, kind, defaults = _REGRESSORS[name]
     try:
         regressor = getattr(import_module(module), kind)
@@ -33,7 +47,9 @@ def fit_regressor(
         raise InputError(
             f"The method {name} needs {module.partition('.')[0]}: pip install 'tbmjax[baselines]'"
         ) from None
-    options = defaults | options | ({} if name == "svr" else {"random_state": seed})
+    options = defaults | options
+    if name != "svr":
+        options["random_state"] = seed
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solver terminated early")  # an SVR's poor member, which its score then shows
         fitted = [regressor(**options).fit(x[~np.isnan(column)], column[~np.isnan(column)]) for column in y.T]

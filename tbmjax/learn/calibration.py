@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from jaxtyping import Float
 
 _BOUND = 3.5  # prior standard deviations within which the search stays
 _MOST_EVALUATIONS = 30
@@ -15,12 +16,12 @@ class Calibrated:
     """A normal posterior, in standard deviations of the prior.
 
     Attributes:
-        best: (parameters,): its mode.
-        covariance: (parameters, parameters).
+        best: Its mode.
+        covariance: From the curvature there.
     """
 
-    best: np.ndarray
-    covariance: np.ndarray
+    best: Float[np.ndarray, " parameters"]
+    covariance: Float[np.ndarray, "parameters parameters"]
 
 
 def calibrate(
@@ -31,6 +32,7 @@ def calibrate(
     Args:
         residual_fn: Parameters -> residuals (rows,) in their standard deviations, and slopes (rows, size). Where they
             are not finite, the search steps back; at zero they must be.
+        size: How many parameters there are.
         floor: The share of each prior's spread that no amount of data removes, since the model is never exactly right.
     """
     from scipy.optimize import least_squares

@@ -77,6 +77,8 @@ class Recipe:
     entropy_weight: float = 0.1
 
     def optimizer(self) -> optax.GradientTransformation:
+        """AdamW, with a rate of its own for the discriminator."""
+
         def adamw(rate: float) -> optax.GradientTransformation:
             schedule = optax.cosine_decay_schedule(rate, self.steps)
             return optax.adamw(schedule, b1=self.momentum, weight_decay=self.weight_decay)
@@ -107,13 +109,13 @@ class DANN(nnx.Module):
         strength: float = 1.0,
         theory_weight: float = 0.0,
     ) -> None:
-        seeds = np.random.default_rng(seed).integers(2**31, size=3).tolist()
+        extractor_seed, head_seed, discriminator_seed = np.random.default_rng(seed).integers(2**31, size=3).tolist()
         extractor_fn = architecture.extractor_fn or partial(_extractor, outputs=outputs)
-        self.extractor = extractor_fn(inputs, seeds[0])
+        self.extractor = extractor_fn(inputs, extractor_seed)
         graph, state = nnx.split(self.extractor)
         features = jax.eval_shape(lambda state: nnx.merge(graph, state, copy=True)(jnp.zeros((2, inputs))), state)
-        self.head = architecture.head_fn(features.shape[-1], outputs, seeds[1])
-        self.discriminator = architecture.discriminator_fn(features.shape[-1], domains, seeds[2])
+        self.head = architecture.head_fn(features.shape[-1], outputs, head_seed)
+        self.discriminator = architecture.discriminator_fn(features.shape[-1], domains, discriminator_seed)
         self.strength = nnx.Variable(np.asarray(strength, jnp.result_type(float)))
         self.theory_weight = nnx.Variable(np.asarray(theory_weight, jnp.result_type(float)))
 

@@ -34,7 +34,8 @@ def judge(trained: Trained, data: Data, strict: bool) -> list[str]:
     if strict and not trained.losses.any() and _unlabelled(data.training):
         raise InputError("Every label in data['y'] is NaN and no term pulls on the model, so it learned nothing.")
     start = trained.losses[..., 0]
-    end = np.median(trained.losses[..., -max(trained.losses.shape[-1] // 10, 1) :], -1)
+    last_tenth = max(trained.losses.shape[-1] // 10, 1)
+    end = np.median(trained.losses[..., -last_tenth:], -1)
     if np.any((start != 0) & (end - start > _GROWTH * np.abs(start))):
         return [
             f"The loss rose more than {_GROWTH:g} times over. {_REMEDY} An optimiser of your own must descend, as "
@@ -71,7 +72,9 @@ def _divergence(trained: Trained, data: Data) -> str:
     step = int(np.argmax(bad)) if bad.any() else len(bad) - 1
     names = [name for name, values in trained.terms.items() if not np.isfinite(values[member][step])]
     subject = f"The term {names[0]!r}" if names else "The loss or its gradient"
-    cause = f"{subject}{f' of member {member[0]}' if member else ''} was NaN or infinite in step {step + 1}."
+    if member:
+        subject += f" of member {member[0]}"
+    cause = f"{subject} was NaN or infinite in step {step + 1}."
     gaps = [
         jax.tree_util.keystr(path)
         for path, values in jax.tree.leaves_with_path(data.training)

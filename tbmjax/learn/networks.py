@@ -1,5 +1,6 @@
 """Small networks of Flax's layers, and helpers to call and store any NNX model."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -113,7 +114,7 @@ def _call(model: Any, x: Array) -> Array:
 
 def in_blocks(model: nnx.Module, x: np.ndarray, axis: int = 0, block: int = 256) -> np.ndarray:
     """`model(x)` for any number of rows, compiled once. `axis` is where the output has its rows: 1 for an ensemble."""
-    blocks = max(-(-len(x) // block), 1)
+    blocks = max(math.ceil(len(x) / block), 1)
     filled = np.zeros((blocks * block, *x.shape[1:]), jnp.result_type(float))
     filled[: len(x)] = x
     outputs = [_call(model, part) for part in np.split(filled, blocks)]

@@ -64,8 +64,8 @@ def _sample(model_fn: Callable, digest: str, warmup: int, draws: int, keys: Arra
             state = kernel.sample(state, args, {})
             return state, (state.z, state.diverging)
 
-        found = lax.scan(step, kernel.init(key, warmup, None, args, {}), length=warmup + draws)[1]
-        sites, diverging = jax.tree.map(lambda values: values[warmup:], found)
+        _, steps = lax.scan(step, kernel.init(key, warmup, None, args, {}), length=warmup + draws)
+        sites, diverging = jax.tree.map(lambda values: values[warmup:], steps)
         return jax.vmap(kernel.postprocess_fn(args, {}))(sites), sites, diverging
 
     return lax.map(chain, keys)
@@ -87,8 +87,14 @@ def sample_posterior(
     """Sample the NumPyro model `model_fn(*args)` with NUTS. Chains start within ±2, so scale its sites to about 1.
 
     Args:
+        model_fn: The model.
         args: Arrays, which may change without a new compilation.
+        seed: Of all chains.
+        chains: How many run, one after another.
         warmup, draws: Steps of each chain that tune the sampler, and that are kept.
+
+    Returns:
+        The draws. Read `converged` before you rely on them.
     """
     digest = tracing.digest(partial(_log_density, model_fn), args)
     keys = np.random.SeedSequence(seed).generate_state(2 * chains).reshape(chains, 2)

@@ -3,55 +3,63 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Bool, Float
 
 
 @dataclass(frozen=True)
-class LinearFit:
-    """Coefficients and their standard errors."""
+class HuberConfig:
+    """The numbers of `huber_ridge` and `typical_size`.
 
-    coefficients: np.ndarray
-    errors: np.ndarray
+    Attributes:
+        threshold: Where the loss turns from square to absolute, as a share of the errors' typical size. It is small, so
+            that the fit is close to the median's.
+        iterations: Of reweighted least squares.
+        cap: The most that a value counts toward the typical size, as a multiple of the mean size.
+    """
+
+    threshold: float = 0.35
+    iterations: int = 10
+    cap: float = 5.0
+
+
+CONFIG = HuberConfig()
 
 
 def typical_size(values: np.ndarray) -> np.ndarray:
     """Mean absolute value of each column without its NaN, with outliers capped; 1 for a column that has none."""
     size = np.abs(np.where(np.isnan(values), 0.0, values))
     count = np.maximum(np.sum(~np.isnan(values), 0), 1)
-    capped = np.minimum(size, 5 * size.sum(0) / count).sum(0) / count
+    capped = np.minimum(size, CONFIG.cap * size.sum(0) / count).sum(0) / count
     return np.where(capped > 1e-12, capped, 1.0)
 
 
 def huber_ridge(
-    x: np.ndarray, y: np.ndarray, ridge: float | np.ndarray, weights: np.ndarray | None = None
-) -> LinearFit:
-    """Minimise a Huber loss, close to the absolute error, plus a penalty worth `ridge` rows on each coefficient.
+    x: Float[np.ndarray, "rows inputs"], y: Float[np.ndarray, " rows"], ridge: float | Float[np.ndarray, " inputs"]
+) -> Float[np.ndarray, " inputs"]:
+    """The coefficients that minimise a Huber loss, close to the absolute error, plus a penalty on each.
 
-    Rows whose `y` is NaN are left out. There is no intercept, unless `x` has a constant column.
+    Args:
+        x: The inputs, in any units. There is no intercept, unless one of them is constant.
+        y: The target. Rows where it is NaN are left out.
+        ridge: How many rows the pull of each coefficient toward 0 is worth.
     """
     known = ~np.isnan(y)
-    weights = known * (1.0 if weights is None else weights)
     y = np.where(known, y, 0.0)
+    weights = known.astype(float)
     spread = np.sqrt(weights @ x**2 / max(weights.sum(), 1e-12))
     spread = np.where(spread > 1e-9, spread, np.inf)
-    x, robust, penalty = x / spread, weights, np.diag(np.broadcast_to(ridge, x.shape[1:]) + 1e-9)
-    for _ in range(10):
-        weighted = x.T * robust
-        curvature = weighted @ x + penalty
-        coefficients = np.linalg.solve(curvature, weighted @ y)
+    x = x / spread
+    penalty = np.diag(np.broadcast_to(ridge, x.shape[1:]) + 1e-9)
+    for _ in range(CONFIG.iterations):
+        weighted = x.T * weights
+        coefficients = np.linalg.solve(weighted @ x + penalty, weighted @ y)
         error = y - x @ coefficients
-        threshold = 0.35 * typical_size(error[known])
-        robust = weights * np.minimum(1.0, threshold / np.maximum(np.abs(error), 1e-12))
-    # The sandwich of a Huber estimate: only rows within the threshold bend the loss.
-    inverse = np.linalg.inv(
-        (x.T * weights) @ x * max(np.sum(weights * (np.abs(error) <= threshold)), 1) / max(weights.sum(), 1) + penalty
-    )
-    scores = x * (robust * error)[:, None]
-    return LinearFit(
-        coefficients / spread, np.sqrt(np.maximum(np.diag(inverse @ scores.T @ scores @ inverse), 0)) / spread
-    )
+        threshold = CONFIG.threshold * typical_size(error[known])
+        weights = known * np.minimum(1.0, threshold / np.maximum(np.abs(error), 1e-12))
+    return coefficients / spread
 
 
-def varies(values: np.ndarray) -> np.ndarray:
+def varies(values: np.ndarray) -> Bool[np.ndarray, "*columns"]:
     """For each column, whether it differs by more than rounding, as a running mean of a constant does not."""
     low = np.nanmin(values, 0)
     high = np.nanmax(values, 0)

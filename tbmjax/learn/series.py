@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 
-def _frame(values: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(values.reshape(len(values), -1))
-
-
 def filled(values: np.ndarray) -> np.ndarray:
     """Each missing value as the one before it. Those before a column's first are 0."""
-    return _frame(values).ffill().fillna(0.0).to_numpy().reshape(values.shape) if np.isnan(values).any() else values
+    if not np.isnan(values).any():
+        return values
+    table = pd.DataFrame(values.reshape(len(values), -1))
+    return table.ffill().fillna(0.0).to_numpy().reshape(values.shape)
 
 
 def at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -86,13 +86,13 @@ def sweep(
     template = model_fn(int(table.seed[0]))
     template.eval()
     graph, state = nnx.split(template)
-    several = len(given) > 1
+    own_data = len(given) > 1
 
     def train_chunk(members: np.ndarray) -> list:
         part = table.iloc[members]
 
         def own(sets: dict) -> dict:
-            return jax.tree.map(lambda column: column[part.data.to_numpy() if several else 0], sets)
+            return jax.tree.map(lambda column: column[part.data.to_numpy() if own_data else 0], sets)
 
         seeds, places = np.unique(part.seed, return_inverse=True)
         trained = train(
@@ -106,29 +106,30 @@ def sweep(
             seed=part.seed.to_numpy(),
             batch_size=batch_size,
             rows=rows[part.data] if batch_size else None,
-            data_per_member=several,
+            data_per_member=own_data,
             strict=False,
         )
         state = nnx.state(trained.model.stacked)
-        losses = [_losses(graph, loss_fn, several, state, own(sets), steps) for sets in scored.values()]
+        losses = [_losses(graph, loss_fn, own_data, state, own(sets), steps) for sets in scored.values()]
         return [np.where(trained.diverged, np.nan, losses).T, *map(_as_numbers, jax.tree.leaves(state))]
 
     label = ""
     if checkpoint:
         code = _code(template, [Term(loss_fn), *physics], jax.tree.map(lambda column: column[0], training))
         label = parallel.fingerprint(scored, table.to_numpy(), state, steps, batch_size, code)
-    size = chunk or parallel.chunk_size(len(table), _bytes_each(state, training, several))
+    size = chunk or parallel.chunk_size(len(table), _bytes_each(state, training, own_data))
     losses, *leaves = parallel.run_chunks(
         train_chunk, len(table), size, checkpoint=checkpoint, label=label, progress=progress
     )
     stacked = jax.tree.map(_as_before, jax.tree.unflatten(jax.tree.structure(state), leaves), state)
     table[list(scored)] = losses
     diverged = int(table.loss.isna().sum())
-    return Sweep(
-        table if physics else table.drop(columns="physics_weight"),
-        Ensemble.of_stacked(nnx.merge(graph, stacked)),
-        (f"{diverged} of {len(table)} members diverged, so their losses are NaN.",) if diverged else (),
-    )
+    warnings = []
+    if diverged:
+        warnings.append(f"{diverged} of {len(table)} members diverged, so their losses are NaN.")
+    if not physics:
+        table = table.drop(columns="physics_weight")
+    return Sweep(table, Ensemble.of_stacked(nnx.merge(graph, stacked)), tuple(warnings))
 
 
 def _members(grid: Mapping[str, Sequence], sets: int) -> pd.DataFrame:
@@ -195,7 +196,9 @@ def _code(model: nnx.Module, terms: Sequence[Term], data: dict) -> list:
         values = []
         for term in terms:
             points = term.points(key) if callable(term.points) else term.points
-            batch = data if points is None else points if isinstance(points, dict) else {"x": points}
+            batch = data
+            if points is not None:
+                batch = points if isinstance(points, dict) else {"x": points}
             values.append(call_with(term.loss_fn, model, jax.tree.map(jnp.asarray, batch), step=step, key=key))
         return jnp.sum(jnp.array(values))
 

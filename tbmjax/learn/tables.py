@@ -104,7 +104,7 @@ def padded(data: dict[str, np.ndarray], capacity: int | None = None) -> tuple[di
             so that no row is lost and growing data seldom need a new compilation.
     """
     rows = count_rows(data, "data")
-    capacity = capacity or 1 << (rows - 1).bit_length()
+    capacity = capacity or 2 ** (rows - 1).bit_length()
     rows = min(rows, capacity)
     arrays = {name: np.zeros((capacity, *column.shape[1:]), jnp.result_type(float)) for name, column in data.items()}
     for name, column in data.items():

@@ -25,4 +25,4 @@ def test_scores_by_hand_and_a_line_through_outliers():
     found = learn.scores([10, 20, 30], [13, 23, 33])
     assert found == pytest.approx({"mae": 3, "rmse": 3, "r2": 1 - 9 / (200 / 3), "vaf": 1, "a20": 2 / 3})
     y = X @ [2.0, -1.0] + 50 * (np.arange(200) % 20 == 0)
-    np.testing.assert_allclose(learn.huber_ridge(X, y, 0.0).coefficients, [2, -1], atol=0.05)
+    np.testing.assert_allclose(learn.huber_ridge(X, y, 0.0), [2, -1], atol=0.05)
