@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
+from jaxtyping import Float, Int
 
 from tbmjax import learn, site
 from tbmjax.learn import series
@@ -15,7 +16,7 @@ from tbmjax.shield.model import rings_of, start_of, twin_of
 from tbmjax.shield.rings import MIN_RINGS, Rings
 from tbmjax.text import say
 from tbmjax.twin.autoregression import NINETY, Prior
-from tbmjax.twin.steering import Settings, SteeringTwin, walk_through
+from tbmjax.twin.steering import Reading, Settings, SteeringTwin, walk_through
 
 
 def _without_learning(belief: Prior) -> Prior:
@@ -35,6 +36,18 @@ TWINS: dict[str, Callable[[Prior], Prior]] = {
 }
 # x (cases, inputs) and y (cases, targets) -> the function from x to y.
 LearnerFn = Callable[[np.ndarray, np.ndarray], Callable[[np.ndarray], np.ndarray]]
+
+
+class _Cases(NamedTuple):
+    """One drive for a learner: at each origin its `inputs`, the targets' `levels`, and their later `changes` [mm]."""
+
+    inputs: Float[np.ndarray, "origins *lags inputs"]
+    levels: Float[np.ndarray, "origins targets"]
+    changes: Float[np.ndarray, "origins-horizon targets"]
+
+
+def _at_rings(readings: Reading, rings: slice | Int[np.ndarray, " rings"]) -> Reading:
+    return jax.tree.map(lambda values: values[rings], readings)
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,15 @@ class Walk:
         start: int | None,
         given_settings: bool,
     ) -> "Walk":
+        """The set-up of `posture.evaluate` or `clearance.evaluate`, with their arguments.
+
+        Args:
+            job: "posture" or "clearance".
+            longest: The longest horizon that the job allows [rings].
+
+        Raises:
+            InputError: The logs lack what the job needs, or the horizons or the start do not fit the last one.
+        """
         drives = rings_of(logs, job, 1)
         log = drives[-1].log
         origins = learn.row_origins(len(log), horizons, longest)
@@ -71,6 +93,7 @@ class Walk:
 
     @property
     def rings(self) -> Rings:
+        """The drive that is scored."""
         return self.drives[-1]
 
     @property
@@ -81,6 +104,7 @@ class Walk:
 
     @cached_property
     def twin(self) -> SteeringTwin:
+        """Its twin, with the project's prior."""
         return twin_of(self.rings)
 
     def _ahead(self, rings: Rings, origins: np.ndarray, count: int, given: bool) -> Settings:
@@ -101,21 +125,23 @@ class Walk:
 
         def fit(known: int) -> Callable:
             origins = np.arange(known - 1, len(rings) - 1)
-            before, scored, following = (
-                jax.tree.map(lambda values, rows=rows: values[rows], rings.readings)
-                for rows in (slice(known - 1), origins, origins + 1)
-            )
+            before = _at_rings(rings.readings, slice(known - 1))
+            scored = _at_rings(rings.readings, origins)
+            following = _at_rings(rings.readings, origins + 1)
             state, _ = walk_through(twin, start_of(twin, self.drives[:-1]), before)
 
             @cache
             def bounds(nowcast: bool) -> np.ndarray:
                 ahead = following if nowcast else self._ahead(rings, origins, max(self.origins), self.given_settings)
-                return rings.bounds(walk_through(twin, state, scored, ahead)[1].course, rings.targets, NINETY)
+                _, trace = walk_through(twin, state, scored, ahead)
+                return rings.bounds(trace.course, rings.targets, NINETY)
 
-            # Rings before the scored ones are asked for only by methods that need them for their intervals.
-            return lambda rows, at, horizon: bounds(horizon == 0)[
-                :, np.maximum(at - origins[0], 0), max(horizon - 1, 0)
-            ]
+            def predict(rows: np.ndarray, row_origins: np.ndarray, horizon: int) -> np.ndarray:
+                # Rings before the scored ones are asked for only by methods that need them for their intervals.
+                places = np.maximum(row_origins - origins[0], 0)
+                return bounds(horizon == 0)[:, places, max(horizon - 1, 0)]
+
+            return predict
 
         return learn.Method(fit, growth=None)
 
@@ -124,11 +150,12 @@ class Walk:
         twin = self.twin
         readings = rings.readings
         longer = jax.tree.map(lambda values: series.at(values, np.arange(len(rings) + 1)), readings)
-        features = walk_through(twin, start_of(twin, []), longer)[1].features[1:]
-        remembered = features[..., : twin.motion.outputs - len(twin.signals)]
+        _, trace = walk_through(twin, start_of(twin, []), longer)
+        coming = len(twin.signals) - twin.motion.outputs  # the last features, which are not known at the origin
+        remembered = trace.features[1:, :, :-coming]
         levels = series.filled(1e3 * rings.log.table(rings.targets))
         origins = np.arange(len(rings))
-        ahead = self._ahead(rings, origins, max(horizon, 1), True)
+        ahead = self._ahead(rings, origins, max(horizon, 1), given=True)
         parts: list[Any] = [remembered, levels, ahead.turn, ahead.key]
         if self.given_settings or horizon == 0:
             parts.append(ahead.tilt - series.filled(readings.tilt)[:, None])
@@ -141,21 +168,21 @@ class Walk:
         """A learner on changes, with the twin's inputs; with `lags`, those of so many last rings as a sequence."""
 
         @cache
-        def cases(drive: int, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def cases(drive: int, horizon: int) -> _Cases:
             rings = self.drives[drive]
             inputs, levels = self.cases(rings, horizon)
             if lags:
                 inputs = series.at(inputs, np.arange(len(inputs))[:, None] + np.arange(1 - lags, 1)[None])
             steps = max(horizon, 1)
-            return inputs, levels, 1e3 * rings.log.table(rings.targets)[steps:] - levels[:-steps]
+            return _Cases(inputs, levels, changes=1e3 * rings.log.table(rings.targets)[steps:] - levels[:-steps])
 
         def fit(known: int) -> Callable:
             def predict(rows: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:
                 earlier = [cases(drive, horizon) for drive in range(len(self.drives) - 1)]
                 inputs, levels, changes = cases(-1, horizon)
                 usable = known - max(horizon, 1)
-                x = np.concatenate([*(x[: len(y)] for x, _, y in earlier), inputs[:usable]])
-                y = np.concatenate([*(y for _, _, y in earlier), changes[:usable]])
+                x = np.concatenate([*(drive.inputs[: len(drive.changes)] for drive in earlier), inputs[:usable]])
+                y = np.concatenate([*(drive.changes for drive in earlier), changes[:usable]])
                 return self.rings.as_logged(self.rings.targets, levels[origins] + learner_fn(x, y)(inputs[origins]))
 
             return predict

@@ -33,25 +33,32 @@ def feature_names(twin: SteeringTwin) -> list[str]:
     for name in (signals[signal] for signal in twin.signals):
         names += [say("{name}: move {lag} back", name=name, lag=lag + 1) for lag in range(config.lags)]
         names += [say("{name}: against its last {rings:.0f} rings", name=name, rings=1 / rate) for rate in config.rates]
-    return names + [
-        say("{name}: coming change", name=signals[signal]) for signal in twin.signals[twin.motion.outputs :]
-    ]
+    for signal in twin.signals[twin.motion.outputs :]:
+        names.append(say("{name}: coming change", name=signals[signal]))
+    return names
 
 
 def explain(model: ShieldModel, log: site.Log, seed: int) -> Explanation:
-    """Explain each target's move [mm] by the twin's inputs. A gap's inputs are the two axes' as seen from its gauge."""
+    """Explain each target's move [mm] by the twin's inputs. A gap's inputs are the two axes' as seen from its gauge.
+
+    Raises:
+        InputError: As `ShieldModel.situation`, or fewer than two inputs vary.
+    """
     twin = model.twin
     situation = model.situation(log)
     rings = situation.rings
     features = situation.trace.features[-_RINGS:]
     coefficients = np.asarray(twin.motion.coefficients(situation.state.motion))
-    directions = np.asarray(twin.normals) if rings.gauges.names else np.tile(np.eye(2), (2, 1))
-    signals = ["gap"] * len(directions) if rings.gauges.names else [name.partition("_")[0] for name in DEVIATIONS]
+    if rings.gauges.names:
+        directions = np.asarray(twin.normals)
+        signals = ["gap" for _ in directions]
+    else:
+        directions = np.tile(np.eye(2), (2, 1))  # the axis of each of `DEVIATIONS`
+        signals = [name.partition("_")[0] for name in DEVIATIONS]
+    columns = pd.Index(feature_names(twin), object)
     summaries = {}
     for target, direction, signal in zip(rings.targets, directions, signals, strict=True):
-        inputs = pd.DataFrame(
-            np.einsum("raf,a->rf", features, direction), columns=pd.Index(feature_names(twin), object)
-        )
+        inputs = pd.DataFrame(np.einsum("raf,a->rf", features, direction), columns=columns)
         weights = direction**2 @ coefficients[:, twin.place(signal)]
         used = (inputs.std() > 1e-6).to_numpy() & (weights != 0)
         if used.sum() < 2:

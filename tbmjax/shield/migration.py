@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import engine
 from tbmjax.shield.sensors import BAR
@@ -10,7 +11,7 @@ from tbmjax.site import store
 from tbmjax.twin import prior
 from tbmjax.twin.steering import SteeringTwin
 
-_RINGS = 20
+_RINGS = 20  # of a response
 _DOUBT = 0.3  # the standard deviation of the logarithm of each stored coefficient
 # The first coefficients of each law, in their stored order, and the spread by which their departures were scaled.
 _STEERING = {"turning": 1.0, "sliding": 1.0, "swinging": 1.0, "length": 0.6, "damping": 1.2}
@@ -23,7 +24,8 @@ _ABSENT = {"law/centres": np.full(16, 0.3), "law/departures": np.zeros((3, 16))}
 def _coefficients(arrays: dict[str, np.ndarray], spreads: dict[str, float]) -> dict[str, np.ndarray]:
     """Each one for every machine of the prior, half of them from each axis's stored value."""
     departures = arrays["law/departures"]
-    by_machine = np.resize(departures[:1] + 0.4 * departures[1:], (prior.CONFIG.machines, departures.shape[1]))
+    by_axis = departures[:1] + 0.4 * departures[1:]  # The first row is shared; each axis's own was stored scaled.
+    by_machine = np.resize(by_axis, (prior.CONFIG.machines, departures.shape[1]))
     doubt = np.random.default_rng(0).normal(np.zeros(by_machine.shape), _DOUBT)
     places = {name: (place, spread) for place, (name, spread) in enumerate(spreads.items())} | {"stroke": _STROKE}
     return {
@@ -32,8 +34,10 @@ def _coefficients(arrays: dict[str, np.ndarray], spreads: dict[str, float]) -> d
     }
 
 
-def _posture(law: dict[str, np.ndarray], moment: float, push: float, turn: float) -> np.ndarray:
-    """(machines, rings, head and tail) under a steady moment, push or turn of the axis."""
+def _posture(
+    law: dict[str, np.ndarray], moment: float, push: float, turn: float
+) -> Float[np.ndarray, "machines rings 2"]:
+    """Head and tail under a steady moment, push or turn of the axis."""
     head = np.zeros(prior.CONFIG.machines)
     course = np.zeros(prior.CONFIG.machines)
     path = []
@@ -44,8 +48,8 @@ def _posture(law: dict[str, np.ndarray], moment: float, push: float, turn: float
     return np.transpose(path, (2, 0, 1))
 
 
-def _lining(law: dict[str, np.ndarray], moment: float, key: float) -> np.ndarray:
-    """(machines, rings, offset after and before erection and stroke) under a steady moment or key."""
+def _lining(law: dict[str, np.ndarray], moment: float, key: float) -> Float[np.ndarray, "machines rings 3"]:
+    """The tail's offset after and before erection, and the stroke, under a steady moment or key."""
     offset = np.zeros(prior.CONFIG.machines)
     tilt = np.zeros(prior.CONFIG.machines)
     path = []
@@ -73,14 +77,19 @@ def twin_from_format_1(stored: store.Stored, training: store.Training) -> tuple[
         """A law's moment was the tilt over twice the mean pressure, in its usual spread."""
         return 2 * float(np.mean(pressures or [1.0])) * facts["moment_scale"]
 
-    def response(tilt: float, push: float, turn: float, key: float) -> np.ndarray:
+    def response(tilt: float = 0.0, push: float = 0.0, turn: float = 0.0, key: float = 0.0) -> np.ndarray:
         facts = steering or stored.facts
         posture = _posture(steering_law, tilt / bar_per_moment(facts), push, turn / facts["length_scale"])
         lining = _lining(lining_law, tilt / bar_per_moment(stored.facts), key)
         return np.concatenate([posture * facts["length_scale"], lining * stored.facts["length_scale"]], 2) / 1e3
 
-    causes = np.diag([engine.TILT / BAR, 1.0, 1e3 * engine.TURN, 1.0])
-    responses = engine.Response._make([*(response(*cause) for cause in causes), np.zeros(prior.CONFIG.machines)])
+    responses = engine.Response(
+        to_tilt=response(tilt=engine.TILT / BAR),
+        to_force=response(push=1.0),
+        to_curve=response(turn=1e3 * engine.TURN),
+        to_key=response(key=1.0),
+        moment=np.zeros(prior.CONFIG.machines),
+    )
     signals: tuple[str, ...] = prior.POSTURE
     angles = np.zeros(0)
     if not is_posture:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import equinox as eqx
 import jax
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import engine, site
 from tbmjax.errors import InputError
@@ -21,10 +22,29 @@ from tbmjax.text import say
 from tbmjax.twin.autoregression import Prior
 from tbmjax.twin.steering import Reading, State, SteeringTwin, Trace, walk_through
 
-_OPENING_RINGS = 8  # by whose readings a log is known again
-_FRESH_RINGS = 20  # a fault among so many last rings has a warning of its own
-_RECENT_RINGS = 600  # over which the crew's step and the model's skill are taken
-_LEAST_STEP = 1.0  # bar: a crew that has hardly steered yet could still do this
+
+@dataclass(frozen=True)
+class ShieldConfig:
+    """How a model recognises a log, and how far back its answers look. The numbers are judgements.
+
+    Attributes:
+        opening_rings: The first rings, by whose readings a log is known again.
+        opening_share: More than this share of those readings must be the same. A few may have been corrected since.
+        fresh_rings: A fault among so many last rings has a warning of its own, since it still moves the answer.
+        recent_rings: Over which the crew's step and the model's skill are taken.
+        skill_rings: The fewest from which that skill is judged.
+        least_step: What a crew that has hardly steered yet could still do in a ring [bar].
+    """
+
+    opening_rings: int = 8
+    opening_share: float = 0.6
+    fresh_rings: int = 20
+    recent_rings: int = 600
+    skill_rings: int = 100
+    least_step: float = 1.0
+
+
+CONFIG = ShieldConfig()
 STALE_RINGS = 3  # an answer needs a sound reading of what it forecasts among so many last rings
 TRACED_RINGS = 1000  # no answer looks further back in a trace
 
@@ -49,7 +69,8 @@ def start_of(twin: SteeringTwin, earlier: Sequence[Rings]) -> State:
     """The state before a drive's first ring, after learning from the `earlier` drives."""
     state = _init(twin)
     for rings in earlier:
-        state = _init(twin, walk_through(twin, state, rings.readings)[0])
+        learnt, _ = walk_through(twin, state, rings.readings)
+        state = _init(twin, learnt)
     return state
 
 
@@ -65,25 +86,56 @@ def rings_of(logs: site.Log | Sequence[site.Log], job: str, at_least: int) -> li
     return drives
 
 
-def crew_step_of(tilt: np.ndarray, rings: int = _RECENT_RINGS) -> float:
-    """The mean size of the changes of a `tilt` (rings, 2) [bar] over its last `rings`."""
+def crew_step_of(tilt: Float[np.ndarray, "rings axes"], rings: int = CONFIG.recent_rings) -> float:
+    """The mean size of the changes of a `tilt` [bar] over its last `rings`."""
     steps = np.abs(np.diff(tilt, axis=0))
     steps = steps[np.isfinite(steps).all(1)][-rings:]
-    return max(float(steps.mean()) if len(steps) else 0.0, _LEAST_STEP)
+    return max(float(steps.mean()) if len(steps) else 0.0, CONFIG.least_step)
 
 
 def _opening(rings: Rings) -> np.ndarray:
-    return np.nan_to_num(rings.log.table(rings.targets)[:_OPENING_RINGS])
+    return np.nan_to_num(rings.log.table(rings.targets)[: CONFIG.opening_rings])
 
 
 def _screening_warnings(log: site.Log, rings: Rings) -> list[str]:
     """The recent faults one by one, and the earlier ones in a sentence."""
-    warnings = rings.log.select(slice(-_FRESH_RINGS, None)).doubts(rings.quantities)
+    warnings = rings.log.select(slice(-CONFIG.fresh_rings, None)).doubts(rings.quantities)
     if site.resample.is_by_ring(log) and not log.advancing[-1]:
         last = rings.log.data.index[-1]
         warnings.append(say("The machine stood after row {row}, so the answer is as of that row.", row=last))
-    earlier = rings.log.select(slice(-_FRESH_RINGS))
+    earlier = rings.log.select(slice(-CONFIG.fresh_rings))
     return warnings + doubts.earlier_warnings(earlier, [*rings.quantities, "ring", "speed"])
+
+
+def _twin_warnings(twin: SteeringTwin, rings: Rings, state: State, trace: Trace) -> list[str]:
+    """What the twin itself finds wrong with the last ring, or with its own forecasts."""
+    warnings: list[str] = []
+    unread = np.isnan(rings.log.table(rings.targets)[-1])
+    if unread.any():
+        warnings.append(wording.unread_warning(compress(rings.targets, unread)))
+
+    outputs = twin.motion.outputs
+    doubt = np.abs(np.asarray(state.motion.doubt))[:, :outputs]
+    usual = np.sqrt(np.diagonal(state.motion.errors.usual, axis1=1, axis2=2))[:, :outputs]
+    in_doubt = (doubt > twin.motion.config.leap * usual / 2).any(0)
+    if in_doubt.any():
+        warnings.append(wording.leap_warning(list(compress(twin.signals, in_doubt)), doubt.max()))
+
+    if "tilt" in twin.signals and len(rings) >= MIN_RINGS:
+        steps = np.abs(np.diff(rings.jacks.pressures(rings.log)[-CONFIG.recent_rings :], axis=0))
+        leapt = steps[-1] > np.nan_to_num(steps[:-1]).max()
+        if leapt.any():
+            names = ", ".join(compress(rings.jacks.names, leapt))
+            warnings.append(
+                say("In the last ring {names} changed more than any group had before. Check the entry.", names=names)
+            )
+
+    targets = [twin.place(name) for name in (["gap"] if rings.gauges.names else ["head", "tail"])]
+    errors = np.abs(trace.error[-CONFIG.recent_rings :, :, targets])
+    moves = np.abs(trace.moves[-CONFIG.recent_rings :, :, targets])
+    if len(errors) >= CONFIG.skill_rings and np.median(errors) > np.median(moves):
+        warnings.append(say("On the recent rings the model is no better than the last value."))
+    return warnings
 
 
 class Situation(NamedTuple):
@@ -124,7 +176,8 @@ class ShieldModel:
     @classmethod
     def fit(cls, logs: site.Log | Sequence[site.Log], scenes: engine.SceneRange | None = None) -> Self:
         """Fit on `logs`, the last being the drive in hand, with the prior of `scenes` or else of its project."""
-        *earlier, rings = drives = rings_of(logs, cls.job, MIN_RINGS)
+        drives = rings_of(logs, cls.job, MIN_RINGS)
+        *earlier, rings = drives
         twin = twin_of(rings, scenes)
         return cls.of_twin(twin, start_of(twin, earlier), drives)
 
@@ -137,7 +190,14 @@ class ShieldModel:
         read = [name for name in rings.quantities if np.isfinite(rings.log[name]).any()]
         training = store.Training.of([drive.log for drive in drives], read)
         return cls(
-            twin, before, after, _opening(rings), len(rings), crew_step_of(rings.readings.tilt), training, walk_fn
+            twin=twin,
+            before=before,
+            after=after,
+            opening=_opening(rings),
+            rings=len(rings),
+            crew_step=crew_step_of(rings.readings.tilt),
+            training=training,
+            walk_fn=walk_fn,
         )
 
     def situation(self, log: site.Log, at: int | None = None) -> Situation:
@@ -158,39 +218,14 @@ class ShieldModel:
         crew_step = self.crew_step
         if len(rings) >= MIN_RINGS and not (same_drive and len(rings) >= self.rings):
             crew_step = crew_step_of(rings.readings.tilt)
-        return Situation(rings, state, trace, crew_step, [*self._doubts(rings, state, trace), *warnings])
+        return Situation(rings, state, trace, crew_step, [*_twin_warnings(self.twin, rings, state, trace), *warnings])
 
     def _opens_alike(self, rings: Rings) -> bool:
-        """Whether most of the first readings are those of the fit. A few may have been corrected since."""
+        """Whether most of the first readings are those of the fit."""
         opening = _opening(rings)
-        return len(self.opening) >= len(opening) and bool(
-            np.isclose(opening, self.opening[: len(opening)]).mean() > 0.6
-        )
-
-    def _doubts(self, rings: Rings, state: State, trace: Trace) -> list[str]:
-        """What the twin itself finds wrong with the last ring, or with its own forecasts."""
-        warnings: list[str] = []
-        outputs = self.twin.motion.outputs
-        if (unread := np.isnan(rings.log.table(rings.targets)[-1])).any():
-            warnings.append(wording.unread_warning(compress(rings.targets, unread)))
-        doubt = np.abs(np.asarray(state.motion.doubt))[:, :outputs]
-        usual = np.sqrt(np.diagonal(state.motion.errors.usual, axis1=1, axis2=2))[:, :outputs]
-        if (in_doubt := (doubt > self.twin.motion.config.leap * usual / 2).any(0)).any():
-            warnings.append(wording.leap_warning(list(compress(self.twin.signals, in_doubt)), doubt.max()))
-        if "tilt" in self.twin.signals and len(rings) >= MIN_RINGS:
-            steps = np.abs(np.diff(rings.jacks.pressures(rings.log)[-_RECENT_RINGS:], axis=0))
-            if (leapt := steps[-1] > np.nan_to_num(steps[:-1]).max()).any():
-                names = ", ".join(np.array(rings.jacks.names)[leapt])
-                warnings.append(
-                    say(
-                        "In the last ring {names} changed more than any group had before. Check the entry.", names=names
-                    )
-                )
-        forecast = [self.twin.place(name) for name in (["gap"] if rings.gauges.names else ["head", "tail"])]
-        errors, moves = (np.abs(part[-_RECENT_RINGS:, :, forecast]) for part in (trace.error, trace.moves))
-        if len(errors) >= 5 * MIN_RINGS and np.median(errors) > np.median(moves):
-            warnings.append(say("On the recent rings the model is no better than the last value."))
-        return warnings
+        if len(opening) > len(self.opening):
+            return False
+        return bool(np.isclose(opening, self.opening[: len(opening)]).mean() > CONFIG.opening_share)
 
     def save(self, path: str | Path) -> None:
         """Store the model in one file.
@@ -214,13 +249,26 @@ class ShieldModel:
             from tbmjax.shield.migration import twin_from_format_1
 
             twin, crew_step = twin_from_format_1(stored, training)
-            return cls(twin, _init(twin), _init(twin), np.zeros((0, 0)), 0, max(crew_step, _LEAST_STEP), training)
+            return cls(
+                twin=twin,
+                before=_init(twin),
+                after=_init(twin),
+                opening=np.zeros((0, 0)),
+                rings=0,
+                crew_step=max(crew_step, CONFIG.least_step),
+                training=training,
+            )
         belief = Prior(**{name: _floats(array) for name, array in stored.under("prior").items()})
         twin = SteeringTwin.of(belief, tuple(stored.facts["signals"]), stored.arrays["gauge_angles"])
         layout = eqx.filter_eval_shape(twin.init)
-        before, after = (_filled(layout, stored.under(name)) for name in ("before", "after"))
         return cls(
-            twin, before, after, stored.arrays["opening"], stored.facts["rings"], stored.facts["crew_step"], training
+            twin=twin,
+            before=_filled(layout, stored.under("before")),
+            after=_filled(layout, stored.under("after")),
+            opening=stored.arrays["opening"],
+            rings=stored.facts["rings"],
+            crew_step=stored.facts["crew_step"],
+            training=training,
         )
 
 
@@ -233,8 +281,10 @@ def _name(path: tuple) -> str:
 
 
 def _named(state: State) -> dict[str, Any]:
+    """A state's arrays by their stored names."""
     return {_name(path): leaf for path, leaf in jax.tree.leaves_with_path(state)}
 
 
 def _filled(layout: State, arrays: dict[str, np.ndarray]) -> State:
+    """The inverse of `_named`, for a state with this `layout`."""
     return jax.tree.map_with_path(lambda path, _: _floats(arrays[_name(path)]), layout)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from tbmjax import site
 from tbmjax.shield.sensors import Gauges, Jacks, key_direction, key_positions, leaning, placed
@@ -49,10 +51,12 @@ class Rings:
 
     @cached_property
     def jacks(self) -> Jacks:
+        """The log's jack groups; an `InputError` if it has none."""
         return Jacks.of(self.log)
 
     @cached_property
     def gauges(self) -> Gauges:
+        """The gauges of the tail gap, or none if the twin does not follow the gaps."""
         return Gauges.of(self.log) if "gap" in self.signals else Gauges([], np.zeros(0))
 
     @property
@@ -75,25 +79,28 @@ class Rings:
 
     @cached_property
     def readings(self) -> Reading:
-        """With one row a ring."""
+        """The twin's input, with one row a ring."""
         log = self.log
-        none = np.full((len(log), 2), np.nan)
-        deviations = 1e3 * log.table(DEVIATIONS) if "head" in self.signals else np.hstack([none, none])
+        unread = np.full((len(log), 2), np.nan)
+        deviations = 1e3 * log.table(DEVIATIONS) if "head" in self.signals else np.hstack([unread, unread])
         keys = np.zeros((len(log), 2))
         if "key" in self.signals:
-            key_positions(log)
+            key_positions(log)  # refuses a key that is no position
             keys = key_direction(log["key_position"], log)
         numbers = site.resample.ring_numbers(log)
+        after_gap = np.zeros(len(log), bool)
+        if numbers is not None:
+            after_gap = np.abs(np.diff(numbers, prepend=numbers[0])) > 1
         return Reading(
             head=deviations[:, :2],
             tail=deviations[:, 2:],
-            tilt=self.jacks.tilt(self.jacks.pressures(log)) if "tilt" in self.signals else none,
+            tilt=self.jacks.tilt(self.jacks.pressures(log)) if "tilt" in self.signals else unread,
             turn=self.turns(np.arange(len(log)), np.zeros(1))[:, 0],
             key=keys,
             gaps=1e3 * log.table(self.gauges.names),
-            gap_before=leaning(log, "gap_before") if "gap_before" in self.signals else none,
-            stroke=-leaning(log, "stroke") if "stroke" in self.signals else none,
-            after_gap=np.zeros(len(log), bool) if numbers is None else np.abs(np.diff(numbers, prepend=numbers[0])) > 1,
+            gap_before=leaning(log, "gap_before") if "gap_before" in self.signals else unread,
+            stroke=-leaning(log, "stroke") if "stroke" in self.signals else unread,
+            after_gap=after_gap,
         )
 
     @cached_property
@@ -105,15 +112,18 @@ class Rings:
             return None
         early = np.diff(chainage[:MIN_RINGS])
         usual = self.log.project.ring.width_m or USUAL_RING_WIDTH
-        return axis, chainage, float(np.median(early[early != 0])) if early.any() else usual
+        advance = float(np.median(early[early != 0])) if early.any() else usual
+        return axis, chainage, advance
 
     @property
     def has_axis(self) -> bool:
         """Whether the rings can be placed on a design axis."""
         return self._axis is not None
 
-    def turns(self, origins: np.ndarray, rings_ahead: np.ndarray) -> np.ndarray:
-        """(origins, rings ahead, 2): the design axis's turn, as in a `Reading`, so many rings after each origin."""
+    def turns(
+        self, origins: Int[np.ndarray, " origins"], rings_ahead: Float[np.ndarray, " ahead"]
+    ) -> Float[np.ndarray, "origins ahead axes"]:
+        """The design axis's turn [mm], as in a `Reading`, so many rings after each origin."""
         if self._axis is None:
             return np.zeros((len(origins), len(rings_ahead), 2))
         axis, chainage, advance = self._axis
@@ -122,20 +132,29 @@ class Rings:
         rise = np.interp(ends, axis.chainage, axis.gradient) - np.interp(ends - advance, axis.chainage, axis.gradient)
         return 1e3 * np.stack([curvature * advance * abs(advance), rise * advance], 2)
 
-    def turns_ahead(self, rings: int) -> np.ndarray:
-        """(rings, 2) after the log's end."""
+    def turns_ahead(self, rings: int) -> Float[np.ndarray, "rings axes"]:
+        """The `turns` of so many `rings` after the log's end."""
         return self.turns(np.array([len(self) - 1]), np.arange(1, rings + 1))[0]
 
-    def as_logged(self, names: list[str], millimetres: np.ndarray) -> np.ndarray:
-        """Lengths (..., names) in the log's units and signs."""
+    def as_logged(
+        self, names: list[str], millimetres: Float[np.ndarray, "*rows names"]
+    ) -> Float[np.ndarray, "*rows names"]:
+        """Lengths in the log's units and signs."""
         return millimetres * np.array([self.log.as_logged(name, 1e-3) for name in names])
 
-    def bounds(self, course: Course, names: list[str], width: float) -> np.ndarray:
-        """(3, ..., names): the mean of the deviations or of the gaps as logged, and `width` spreads below and above."""
+    def bounds(self, course: Course, names: list[str], width: float) -> Float[np.ndarray, "3 *rings names"]:
+        """The mean of the deviations or of the gaps as logged, and `width` spreads below and above."""
+
+        def deviations(signals: Any) -> np.ndarray:
+            """From (..., axes, signals) to the order of `DEVIATIONS`."""
+            return np.swapaxes(signals[..., :2], -1, -2).reshape(*signals.shape[:-2], 4)
+
         if names == list(DEVIATIONS):
-            mean, spread = (np.swapaxes(part[..., :2], -1, -2).reshape(*part.shape[:-2], 4) for part in course[:2])
+            mean = deviations(course.mean)
+            spread = deviations(course.spread)
         else:
-            mean, spread = np.asarray(course.gaps), np.sqrt(np.diagonal(course.gap_covariance, axis1=-2, axis2=-1))
+            mean = np.asarray(course.gaps)
+            spread = np.sqrt(np.diagonal(course.gap_covariance, axis1=-2, axis2=-1))
         mean = self.as_logged(names, np.asarray(mean, float))
         half_width = width * np.abs(self.as_logged(names, np.asarray(spread, float)))
         return np.stack([mean, mean - half_width, mean + half_width])

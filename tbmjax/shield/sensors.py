@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from tbmjax import plan, site
 from tbmjax.errors import InputError
@@ -17,15 +18,16 @@ class Jacks:
     """The pressure columns, each group's place [rad] and share of the piston area, and if the places are `known`."""
 
     names: list[str]
-    angles: np.ndarray
-    shares: np.ndarray
+    angles: Float[np.ndarray, " groups"]
+    shares: Float[np.ndarray, " groups"]
     known: bool
 
     @classmethod
     def of(cls, log: site.Log) -> "Jacks":
         """Groups of unknown place are spread evenly in the order of their names, which serves only a forecast."""
         names = log.family("jack_pressure")
-        log.table(names or [next((name for name in log.absent if name.startswith("jack_pressure")), "jack_pressure_A")])
+        absent = [name for name in log.absent if name.startswith("jack_pressure")]
+        log.table(names or absent[:1] or ["jack_pressure_A"])  # refuses a log without pressures, and says why
         angles = log.angles(names)
         counts = np.array([log.project.machine.jacks.get(name.removeprefix("jack_pressure_"), 1) for name in names])
         even = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
@@ -37,12 +39,12 @@ class Jacks:
             return []
         return [say("The jack groups' places are not given, so they were spread evenly in name order.")]
 
-    def pressures(self, log: site.Log) -> np.ndarray:
-        """(rows, groups)."""
+    def pressures(self, log: site.Log) -> Float[np.ndarray, "rows groups"]:
+        """The log's pressures [bar]."""
         return log.table(self.names) / BAR
 
-    def tilt(self, pressures: np.ndarray) -> np.ndarray:
-        """(..., 2); NaN where a pressure is."""
+    def tilt(self, pressures: Float[np.ndarray, "*rows groups"]) -> Float[np.ndarray, "*rows axes"]:
+        """The tilt of the `pressures` [bar], to the right and upward; NaN where one of them is."""
         return pressures @ plan.tilt_matrix(self.angles, self.shares)
 
     def require_places(self, log: site.Log) -> None:
@@ -77,13 +79,14 @@ class Gauges:
     """The gap columns in clockwise order, and their angles [rad]."""
 
     names: list[str]
-    angles: np.ndarray
+    angles: Float[np.ndarray, " gauges"]
 
     @classmethod
     def of(cls, log: site.Log) -> "Gauges":
+        """The log's gauges; an `InputError` if it has fewer than three."""
         names = [name for name in log.family("gap") if log.offers(name)]
         if len(names) < 3:
-            log.table(log.family("gap"))
+            log.table(log.family("gap"))  # refuses a column that was screened out, and says why
             raise InputError(
                 say(
                     "{file} has {count} columns of tail gaps, and at least three are needed. Name them in the "
@@ -102,19 +105,21 @@ def placed(log: site.Log, family: str) -> list[str]:
     return names if len(names) >= 3 and log.angles(names) is not None else []
 
 
-def leaning(log: site.Log, family: str) -> np.ndarray:
-    """(rows, 2): by how much a family's values are larger on the right, and on top, than their mean [mm]; or NaN."""
+def leaning(log: site.Log, family: str) -> Float[np.ndarray, "rows axes"]:
+    """By how much a family's values are larger on the right, and on top, than their mean [mm]; or NaN."""
     names = placed(log, family)
     if not names:
         return np.full((len(log), 2), np.nan)
     angles = np.asarray(log.angles(names))
     plane = np.column_stack([np.sin(angles), np.cos(angles), np.ones(len(angles))])
-    # The mean gap is fixed, and gauges on one side only would mistake a part of their noise for it.
-    return 1e3 * log.table(names) @ np.linalg.pinv(plane if family == "stroke" else plane[:, :2])[:2].T
+    if family != "stroke":
+        # The mean gap is fixed, and gauges on one side only would mistake a part of their noise for it.
+        plane = plane[:, :2]
+    return 1e3 * log.table(names) @ np.linalg.pinv(plane)[:2].T
 
 
 def key_positions(log: site.Log) -> int:
-    """How many there are.
+    """How many positions the key has around a ring.
 
     Raises:
         InputError: If the project does not say, or the log has a key that is none of them.
@@ -127,7 +132,8 @@ def key_positions(log: site.Log) -> int:
                 file=log.name,
             )
         )
-    if len(wrong := np.flatnonzero((keys < 0) | (keys > positions) | (keys % 1 > 0))):
+    wrong = np.flatnonzero((keys < 0) | (keys > positions) | (keys % 1 > 0))
+    if len(wrong):
         raise InputError(
             say(
                 "{file}, row {row}, column {header!r}: {key:g} is no key position from 1 to {count}. Correct it.",
@@ -141,8 +147,8 @@ def key_positions(log: site.Log) -> int:
     return positions
 
 
-def key_direction(keys: np.ndarray, log: site.Log) -> np.ndarray:
-    """(..., 2): toward the narrowest point of rings with these `keys`; 0 for a missing key."""
+def key_direction(keys: Float[np.ndarray, " rings"], log: site.Log) -> Float[np.ndarray, "rings axes"]:
+    """Unit vectors toward the narrowest point of rings with these `keys`; 0 for a missing key."""
     ring = log.project.ring
     angle = 2 * np.pi * keys / (ring.key_positions or 1) + np.radians(ring.narrowest_from_key_deg)
     return np.nan_to_num(np.stack([np.sin(angle), np.cos(angle)], -1))

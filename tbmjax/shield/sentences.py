@@ -29,7 +29,8 @@ def limit_warnings(rings: Rings, course: Course) -> list[str]:
     for index, end in enumerate((say("head"), say("tail"))):
         for axis in range(2):
             worst = int(np.argmax(np.abs(mean[:, axis, index])))
-            if abs(now[axis, index]) > limit:
+            beyond = abs(now[axis, index]) > limit
+            if beyond:
                 warning = say(
                     "At {ring} the {end} reads {offset}, beyond the limit of {limit:g} mm.",
                     ring=ring_name(rings, 0),
@@ -39,7 +40,7 @@ def limit_warnings(rings: Rings, course: Course) -> list[str]:
                 )
                 passed.append(warning)
             further = abs(mean[worst, axis, index]) - abs(now[axis, index]) > course.spread[worst, axis, index]
-            if chance[worst, axis, index] >= _LIKELY and (further or not abs(now[axis, index]) > limit):
+            if chance[worst, axis, index] >= _LIKELY and (further or not beyond):
                 warning = say(
                     "The {end} is likely to be beyond the limit of {limit:g} mm: {offset} at {ring}.",
                     end=end,

@@ -72,14 +72,15 @@ def what_if(twin: SteeringTwin, situation: Situation, given: Given) -> WhatIf:
     """
     rings = situation.rings
     if given is None:
-        return WhatIf(None, [], [])
+        return WhatIf(tilt_change=None, keys=[], warnings=[])
     table = pd.DataFrame() if isinstance(given, str) and given == "held" else _by_ring(given)
     keys = checked_keys(table.pop("key_position").dropna(), rings) if "key_position" in table else []
     if keys and table.empty:
-        return WhatIf(None, keys, [])
+        return WhatIf(tilt_change=None, keys=keys, warnings=[])
     names = rings.jacks.names
-    for name in table.columns.difference(names):
-        raise InputError(f"A forecast does not depend on {name!r}. You can set: {', '.join(names)}.")
+    unknown = table.columns.difference(names)
+    if len(unknown):
+        raise InputError(f"A forecast does not depend on {unknown[0]!r}. You can set: {', '.join(names)}.")
     rings.log.require(names)
     current = rings.jacks.pressures(rings.log)[-1]
     in_bar = table.reindex(index=range(RINGS), columns=names) / [rings.log.as_logged(name, BAR) for name in names]
@@ -92,7 +93,8 @@ def what_if(twin: SteeringTwin, situation: Situation, given: Given) -> WhatIf:
     if not table.empty:
         jacks = rings.jacks.actuators(rings.log)
         warnings = evidence.check_jacks(twin, situation) if "head" in twin.signals else []
-        if (outside := ((pressures < jacks.lower) | (pressures > jacks.upper)).any(0)).any():
+        outside = ((pressures < jacks.lower) | (pressures > jacks.upper)).any(0)
+        if outside.any():
             beyond = ", ".join(np.array(names)[outside])
             warnings.insert(0, say("Outside the project's limits, or else the log's range: {names}.", names=beyond))
     return WhatIf(rings.jacks.tilt(pressures - current), keys, warnings)
