@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax.anomaly.results import SIGNATURE, UNKNOWN
 
 SITE = "site"  # the source of a site's own examples
+Signature = Float[np.ndarray, " parts"]
 
 
 class Evidence(NamedTuple):
@@ -22,7 +24,7 @@ class Evidence(NamedTuple):
         boundary: Whether the boreholes or the logged soil change there.
     """
 
-    signature: np.ndarray
+    signature: Signature
     tool_change: bool = False
     boundary: bool = False
 
@@ -53,19 +55,24 @@ class Classifier:
         """Of each part, up to a constant."""
         return -(self.freedom + 1) / 2 * np.log1p(((values - centre) / spread) ** 2 / self.freedom) - np.log(spread)
 
-    def _odds(self, signature: np.ndarray, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    def _odds(
+        self,
+        signature: Signature,
+        centres: Float[np.ndarray, "causes parts"],
+        spreads: Float[np.ndarray, "*causes parts"],
+    ) -> Float[np.ndarray, " causes"]:
         """Of a cause around each of the `centres`, against any other."""
-        *_, overall = _simulated()
-        other = self._log_density(signature, overall[0], self.other_widening * overall[1])
+        known = _simulated()
+        other = self._log_density(signature, known.overall_centre, self.other_widening * known.overall_spread)
         return np.exp(np.nansum(self._log_density(signature, centres, self.widening * spreads) - other, axis=1))
 
-    def _built_in_odds(self, signature: np.ndarray) -> pd.Series:
+    def _built_in_odds(self, signature: Signature) -> pd.Series:
         """Of each built-in cause, and 1 for `UNKNOWN`."""
-        centres, spreads, _ = _simulated()
-        odds = self._odds(signature, centres.to_numpy(), spreads.to_numpy())
-        return pd.Series([*odds, 1.0], [*centres.index, UNKNOWN])
+        known = _simulated()
+        odds = self._odds(signature, known.centres.to_numpy(), known.spreads.to_numpy())
+        return pd.Series([*odds, 1.0], [*known.centres.index, UNKNOWN])
 
-    def _same_kind(self, signature: np.ndarray, other: np.ndarray) -> float:
+    def _same_kind(self, signature: Signature, other: Signature) -> float:
         """The probability that two events have the same built-in cause, or that both have none."""
         first = self._built_in_odds(signature)
         second = self._built_in_odds(other)
@@ -84,8 +91,7 @@ class Classifier:
         prior = self.site_odds * (self.record_odds if evidence.tool_change or evidence.boundary else 1.0)
         examples = own[list(SIGNATURE)].to_numpy(float)
         same_kind = np.array([self._same_kind(evidence.signature, example) for example in examples])
-        _, spreads, _ = _simulated()
-        likeness = self._odds(evidence.signature, examples, spreads.mean().to_numpy())
+        likeness = self._odds(evidence.signature, examples, _simulated().spreads.mean().to_numpy())
         nearest = pd.Series(prior * same_kind * likeness, own.scenario.to_numpy()).groupby(level=0).max()
         odds = pd.concat([odds, nearest]).groupby(level=0).sum()
         return (odds / odds.sum()).sort_values(ascending=False)
@@ -99,13 +105,19 @@ class Classifier:
         return probabilities[probabilities >= self.possible]
 
 
-@cache
-def _simulated() -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """Each built-in cause's centre and spread, and those of all together.
+class _BuiltIn(NamedTuple):
+    """The mean and the standard deviation of a signature: in a row for each built-in cause, and over all of them."""
 
-    The examples are from simulated drives, labelled by the simulator; `benchmarks/scenario_library.py` writes them.
-    """
+    centres: pd.DataFrame
+    spreads: pd.DataFrame
+    overall_centre: Signature
+    overall_spread: Signature
+
+
+@cache
+def _simulated() -> _BuiltIn:
+    """From examples on simulated drives, labelled by the simulator; `benchmarks/scenario_library.py` writes them."""
     with files(__package__).joinpath("signatures.csv").open("rb") as stream:
         examples = pd.read_csv(stream, index_col="scenario")[list(SIGNATURE)]
     causes = examples.groupby(level=0)
-    return causes.mean(), causes.std(), examples.agg(["mean", "std"]).to_numpy()
+    return _BuiltIn(causes.mean(), causes.std(), examples.mean().to_numpy(), examples.std().to_numpy())

@@ -7,9 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 _POINTS = 576  # of a profile; a stored model has as many
-ProfileFn = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+Column = Float[np.ndarray, " rows"]
+Profile = Float[np.ndarray, " points"]
+ProfileFn = Callable[[Column, Column, float], Profile]
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class CycleConfig:
         longer_gain, sharp_gain: The share of the error that a multiple of the period, or edges, must get under.
         tie: Periods whose errors are within this factor are as good, and a whole number of rows is then preferred.
         most_rows: The latest rows in which the period is sought.
+        slip, sharp_slip: By how many cycles over all rows a trial period may get out of step with the spectrum's
+            line, and then with the smooth profile's period. Edges blur at a far smaller slip than a sine does.
     """
 
     harmonics: int = 6
@@ -33,22 +38,25 @@ class CycleConfig:
     sharp_gain: float = 0.7
     tie: float = 1.1
     most_rows: int = 20_000
+    slip: float = 0.1
+    sharp_slip: float = 0.02
 
 
 CONFIG = CycleConfig()
 
 
-def expected(places: np.ndarray, period: float, profile: np.ndarray) -> np.ndarray:
+def expected(places: Column, period: float, profile: Profile) -> Column:
     """The cycle's value at each of the `places`."""
     return np.interp(places / period % 1 * _POINTS, np.arange(_POINTS + 1), np.append(profile, profile[0]))
 
 
-def fit_cycle(places: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
+def fit_cycle(places: Column, values: Column) -> tuple[float, Profile]:
     """The period and the profile of the `values`. Without a cycle, the profile is their mean."""
     rows = min(max(places[-1] - places[0], len(places)), CONFIG.most_rows)
-    period = _period(np.interp(places[-1] - np.arange(rows)[::-1], places, values))
+    even_places = places[-1] - np.arange(rows)[::-1]
+    period = _period(np.interp(even_places, places, values))
     if CONFIG.least_sharp_repeats * period <= rows:
-        trials = [round(period), *_periods_near(period, rows, 0.02)]
+        trials = [round(period), *_periods_near(period, rows, CONFIG.sharp_slip)]
         errors = np.array([_held_out_error(_sharp, places, values, trial) for trial in trials])
         if errors.min() < CONFIG.sharp_gain * _held_out_error(_smooth, places, values, period):
             period = trials[np.argmax(errors <= CONFIG.tie * errors.min())]
@@ -56,7 +64,7 @@ def fit_cycle(places: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray
     return period, _smooth(places, values, period)
 
 
-def _period(values: np.ndarray) -> float:
+def _period(values: Column) -> float:
     """Of values on an even clock: the strongest line of their spectrum, or a multiple, if it foretells later rows."""
     rows = len(values)
     places = np.arange(rows)
@@ -69,7 +77,7 @@ def _period(values: np.ndarray) -> float:
     best = np.inf
     error_to_beat = CONFIG.most_error * np.var(centred[-(rows // 3) :])
     for multiple in (1, 2, 3):
-        trials = multiple * _periods_near(strongest, rows, 0.1)
+        trials = multiple * _periods_near(strongest, rows, CONFIG.slip)
         misfits = [np.linalg.lstsq(_waves(places, trial), values, rcond=None)[1].sum() for trial in trials]
         trial = trials[np.argmin(misfits)]
         error = _held_out_error(_smooth, places, values, trial)
@@ -79,25 +87,25 @@ def _period(values: np.ndarray) -> float:
     return best
 
 
-def _periods_near(period: float, rows: int, slip: float) -> np.ndarray:
+def _periods_near(period: float, rows: int, slip: float) -> Float[np.ndarray, " trials"]:
     """Those that get out of step with `period` by up to `slip` cycles over the `rows`."""
     return period * (1 + np.linspace(-slip, slip, 21) * period / rows)
 
 
-def _held_out_error(profile_fn: ProfileFn, places: np.ndarray, values: np.ndarray, period: float) -> float:
+def _held_out_error(profile_fn: ProfileFn, places: Column, values: Column, period: float) -> float:
     split = 2 * len(places) // 3
     profile = profile_fn(places[:split], values[:split], period)
     return np.mean((expected(places[split:], period, profile) - values[split:]) ** 2)
 
 
-def _waves(places: np.ndarray, period: float) -> np.ndarray:
+def _waves(places: Column, period: float) -> Float[np.ndarray, "rows waves"]:
     """A constant, and the sine and cosine of each harmonic that the clock can show."""
     orders = np.arange(1, CONFIG.harmonics + 1)
     phases = 2 * np.pi * places[:, None] * orders[2 * orders < period] / period
     return np.column_stack([np.ones(len(places)), np.sin(phases), np.cos(phases)])
 
 
-def _smooth(places: np.ndarray, values: np.ndarray, period: float) -> np.ndarray:
+def _smooth(places: Column, values: Column, period: float) -> Profile:
     """A profile of a few harmonics."""
     if np.isinf(period):
         return np.full(_POINTS, values.mean())
@@ -105,7 +113,7 @@ def _smooth(places: np.ndarray, values: np.ndarray, period: float) -> np.ndarray
     return _waves(np.arange(_POINTS) * period / _POINTS, period) @ amplitudes
 
 
-def _sharp(places: np.ndarray, values: np.ndarray, period: float) -> np.ndarray:
+def _sharp(places: Column, values: Column, period: float) -> Profile:
     """The mean at each phase, for a cycle with edges such as that of a shift."""
     count = min(round(period), _POINTS)
     bins = np.round(places / period * count).astype(int) % count

@@ -22,17 +22,24 @@ def energy_per_advance(log: site.Log) -> pd.DataFrame:
         InputError: The log lacks a column that is needed, or does not tell how far each row advanced.
     """
     rings.require_loads(log)
-    steps = resample.advance(log)
-    if steps is None:
+    row_advance = resample.advance(log)
+    if row_advance is None:
         raise InputError(
             f"{log.name} does not tell how far each row advanced. It needs a time, a stroke or a chainage."
         )
-    numbers = rings.ring_numbers(log)
-    names = [name for name in CHANNELS if name in log]
-    rows = log.data[[*names, "power"] if "power" in log else names].abs()
-    energy = rings.power_of(rows) / rows.speed.where(rows.speed > 0).to_numpy()
-    kept = rings.steady_rows(log, rings.ring_starts(numbers)) & ~np.isnan(energy)
-    values = np.column_stack([energy[kept], rows.loc[kept, names].ffill().fillna(0.0)])
-    means, ends = resample.by_advance(values, steps[kept], SPACING)
-    places = {"advance": SPACING * np.arange(1, len(means) + 1), "ring": numbers[kept][ends]}
-    return pd.DataFrame(places).join(pd.DataFrame(means, columns=["energy", *names]))
+    ring_numbers = rings.ring_numbers(log)
+    channels = [name for name in CHANNELS if name in log]
+    readings = log.data[channels].abs()
+    if "power" in log:
+        readings["power"] = log["power"]
+
+    speed = readings.speed.where(readings.speed > 0).to_numpy()
+    energy = rings.power_of(readings) / speed
+    kept = rings.steady_rows(log, rings.ring_starts(ring_numbers)) & ~np.isnan(energy)
+    filled = readings.loc[kept, channels].ffill().fillna(0.0)
+
+    means, last_rows = resample.by_advance(np.column_stack([energy[kept], filled]), row_advance[kept], SPACING)
+    samples = pd.DataFrame(means, columns=["energy", *channels])
+    samples.insert(0, "advance", SPACING * np.arange(1, len(samples) + 1))
+    samples.insert(1, "ring", ring_numbers[kept][last_rows])
+    return samples

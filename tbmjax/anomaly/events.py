@@ -1,5 +1,6 @@
 """From the verdicts on rings to events, each with its evidence, its causes and a sentence."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,31 @@ import pandas as pd
 
 from tbmjax.anomaly.causes import Classifier
 from tbmjax.anomaly.evidence import Observer, onset_of
-from tbmjax.anomaly.results import EVENT_COLUMNS, SIGNATURE, UNKNOWN, time_text
+from tbmjax.anomaly.results import EVENT_COLUMNS, SIGNATURE, UNKNOWN, event_table, time_text
 from tbmjax.errors import InputError
 from tbmjax.site import survey
 from tbmjax.text import listed, say
 from tbmjax.twin.excavation import LOADS
 
-INSPECTION_RISE = 1.0  # of a load under wear, at which the tools are due
-_SPEEDING_UP = 2.0  # by which wear may yet quicken, or slow
-_LULL = 2  # rings under the threshold that an event outlasts
-_LEAST_NORMAL_RINGS = 5  # before a labelled event
+
+@dataclass(frozen=True)
+class EventConfig:
+    """How alarms are told as events. The numbers are judgements, not fitted figures.
+
+    Attributes:
+        lull_rings: So many rings under the threshold do not end an event, since one fault's score wavers about it.
+        least_normal_rings: Before a labelled event, whose signature is a change against them.
+        inspection_rise: The share by which wear has raised a load when the tools are due.
+        wear_factor: By which wear may yet quicken, or slow. It sets the range of the rings that are left.
+    """
+
+    lull_rings: int = 2
+    least_normal_rings: int = 5
+    inspection_rise: float = 1.0
+    wear_factor: float = 2.0
+
+
+CONFIG = EventConfig()
 _COLUMNS = [*EVENT_COLUMNS, "ongoing", "onset_ring", "began", "load", "peak_rise", "peak_score", "sentence"]
 _CHECKS = {
     "cutter_wear": say("Check the cutters at the next stop."),
@@ -37,15 +53,16 @@ def spans(judged: pd.DataFrame) -> list[tuple[int, int]]:
     found = []
     for places in np.split(scored, np.flatnonzero(np.diff(stretches)) + 1):
         alarms = np.flatnonzero(judged.alarm.to_numpy()[places])
-        ends = (np.diff(alarms) > _LULL + 1) & (np.diff(onsets[places[alarms]]) != 0)
-        events = np.split(places[alarms], np.flatnonzero(ends) + 1)
+        long_lull = np.diff(alarms) > CONFIG.lull_rings + 1
+        new_onset = np.diff(onsets[places[alarms]]) != 0
+        events = np.split(places[alarms], np.flatnonzero(long_lull & new_onset) + 1)
         found += [(event[0], event[-1]) for event in events if len(event)]
     return found
 
 
-def _peak(judged: pd.DataFrame, first: int, last: int) -> int:
-    """The position of the highest score."""
-    return first + int(np.nanargmax(judged.score.to_numpy()[first : last + 1]))
+def _peak(values: pd.Series, first: int, last: int) -> int:
+    """The position of the highest of the `values` from the position `first` to `last`."""
+    return first + int(np.nanargmax(values.to_numpy()[first : last + 1]))
 
 
 def _leading_load(ring: pd.Series) -> str:
@@ -91,19 +108,22 @@ def _sentence(event: dict[str, Any], ring: pd.Series, remaining: pd.Series) -> s
 
 
 def _rings_left(rise: float, rings: int) -> dict[str, float]:
-    """A range for the rings until a load that has gained `rise` in so many `rings` has gained `INSPECTION_RISE`."""
-    left = max(INSPECTION_RISE - rise, 0.0) * rings / rise
-    return {"rings_left_low": np.floor(left / _SPEEDING_UP), "rings_left_high": np.ceil(left * _SPEEDING_UP)}
+    """A range for the rings until the tools are due, where a load has gained the share `rise` in so many `rings`."""
+    left = max(CONFIG.inspection_rise - rise, 0.0) * rings / rise
+    return {
+        "rings_left_low": np.floor(left / CONFIG.wear_factor),
+        "rings_left_high": np.ceil(left * CONFIG.wear_factor),
+    }
 
 
 def _event(judged: pd.DataFrame, first: int, last: int, own: pd.DataFrame) -> dict[str, Any]:
     classifier = Classifier()
-    peak = _peak(judged, first, last)
+    peak = _peak(judged.score, first, last)
     evidence = Observer().evidence(judged, peak, last)
     probabilities = classifier.probabilities(evidence, own)
 
     load = _leading_load(judged.iloc[peak])
-    highest = first + int(np.nanargmax(judged[f"rise_{load}"].to_numpy()[first : last + 1]))
+    highest = _peak(judged[f"rise_{load}"], first, last)
     ring = judged.iloc[highest]
     onset = judged.iloc[min(onset_of(judged, highest), first)]
     event = {
@@ -135,10 +155,7 @@ def events_of(judged: pd.DataFrame, own: pd.DataFrame, since: int = 0) -> pd.Dat
         since: Events that ended before this position are left out.
     """
     events = [_event(judged, first, last, own) for first, last in spans(judged) if last >= since]
-    if not events:
-        return pd.DataFrame(columns=_COLUMNS)
-    # As objects, the sentences keep what translates them.
-    return pd.DataFrame(events).assign(sentence=pd.Series([event["sentence"] for event in events], dtype=object))
+    return event_table(events, _COLUMNS)
 
 
 def examples_of(judged: pd.DataFrame, labelled: Any, name: str) -> pd.DataFrame:
@@ -155,12 +172,13 @@ def examples_of(judged: pd.DataFrame, labelled: Any, name: str) -> pd.DataFrame:
     examples = []
     for event in survey.read_table(labelled, None, EVENT_COLUMNS, []).itertuples():
         within = judged.ring.between(event.start_ring, event.end_ring) & judged.score.notna()
-        places = np.flatnonzero(within & (judged.alarm > 0) if judged.alarm[within].any() else within)
-        if not event.scenario or not len(places) or places[0] < _LEAST_NORMAL_RINGS:
+        in_alarm = within & (judged.alarm > 0)
+        places = np.flatnonzero(in_alarm if in_alarm.any() else within)
+        if not event.scenario or not len(places) or places[0] < CONFIG.least_normal_rings:
             raise InputError(
                 f"The event in row {event.Index} needs a scenario, and rings of {name} with five normal ones before "
                 "them."
             )
-        stages = {_peak(judged, places[0], places[-1]), places[len(places) // 2], places[-1]}
+        stages = {_peak(judged.score, places[0], places[-1]), places[len(places) // 2], places[-1]}
         examples += [(event.scenario, *Observer().signature(judged, place)) for place in sorted(stages)]
     return pd.DataFrame(examples, columns=["scenario", *SIGNATURE])

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax.anomaly.results import UNKNOWN
 
@@ -35,10 +36,11 @@ class Library:
         scenarios = {}
         for name, values in groups:
             weight = len(values) / (len(values) + self.shrinkage)
-            scenarios[str(name)] = values.mean().to_numpy(), weight * values.cov().to_numpy() + (1 - weight) * pooled
+            covariance = weight * values.cov().to_numpy() + (1 - weight) * pooled
+            scenarios[str(name)] = values.mean().to_numpy(), covariance
         return scenarios
 
-    def match(self, correlations: np.ndarray) -> tuple[str, dict[str, float]]:
+    def match(self, correlations: Float[np.ndarray, " pairs"]) -> tuple[str, dict[str, float]]:
         """The scenario, or `UNKNOWN` if it is far or unsure; and the distance to each. NaN is passed over."""
         known = ~np.isnan(correlations)
         if known.sum() < 2:
@@ -53,7 +55,9 @@ class Library:
             log_likelihoods[name] = -(square + np.linalg.slogdet(spread)[1]) / 2
         best = max(log_likelihoods, key=log_likelihoods.__getitem__)
         chance = 1 / sum(np.exp(value - log_likelihoods[best]) for value in log_likelihoods.values())
-        return (best if distances[best] <= self.farthest and chance >= self.sure else UNKNOWN), distances
+        if distances[best] <= self.farthest and chance >= self.sure:
+            return best, distances
+        return UNKNOWN, distances
 
 
 @cache

@@ -83,16 +83,22 @@ def judge(
     """A `ring_table` with the verdict on each ring, as in `sequential.Verdict`.
 
     It gains the columns score, threshold, alarm, window and clean_slate, and `rise_` and `wander_` for each load.
+
+    Args:
+        table: One row a ring.
+        false_events: How many events in 100 rings a drive without faults is to have.
+        warm_up: How many of the first rings with a load only show what is normal.
+        walk_fn: What takes the test through the rings, such as a `ResumingWalk` of `walk_through`.
     """
     test = RiseTest(false_events=np.array(false_events, float))
     rings = rings_of(table, warm_up)
-    _, found = walk_fn(test, test.init(), rings)
+    _, verdicts = walk_fn(test, test.init(), rings)
     return table.assign(
-        score=found.score,
-        threshold=found.threshold,
-        alarm=(found.score > found.threshold).astype(np.int8),
-        window=found.window.astype(int),
+        score=verdicts.score,
+        threshold=verdicts.threshold,
+        alarm=(verdicts.score > verdicts.threshold).astype(np.int8),
+        window=verdicts.window.astype(int),
         clean_slate=rings.clean_slate,
-        **{f"rise_{name}": found.rise[:, place] for place, name in enumerate(LOADS)},
-        **{f"wander_{name}": found.wander[:, place] for place, name in enumerate(LOADS)},
+        **{f"rise_{name}": verdicts.rise[:, place] for place, name in enumerate(LOADS)},
+        **{f"wander_{name}": verdicts.wander[:, place] for place, name in enumerate(LOADS)},
     )

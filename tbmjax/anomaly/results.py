@@ -11,10 +11,14 @@ from tbmjax.text import say
 
 UNKNOWN = "unknown"
 EVENT_COLUMNS = ["start_ring", "end_ring", "scenario"]
-# What tells causes apart: the heating [°C at twice the torque]; the rise of the thrust over that of the torque; the
-# growth of the torque's chatter; the change of speed over the torque's rise; and that rise for each ring. Rises and
-# changes are logarithms, and so is the last.
-SIGNATURE = ("heating", "thrust", "chatter", "slowing", "pace")
+# What tells causes apart. Rises and changes are logarithms.
+SIGNATURE = (
+    "heating",  # of the cutterhead [°C], scaled to a doubling of the torque
+    "thrust",  # its rise over the torque's
+    "chatter",  # the change in the torque's chatter
+    "slowing",  # the change of speed over the torque's rise
+    "pace",  # the logarithm of the torque's rise for each ring
+)
 _BRIEF = (*EVENT_COLUMNS, "start_row", "end_row", "signal", "ongoing", "load", "peak_rise", "peak_score")
 
 
@@ -42,10 +46,12 @@ class Detection(Result):
 
     @property
     def rows_judged(self) -> int:
+        """How many rows have a score."""
         return len(self.scores)
 
     @property
     def share_in_alarm(self) -> float:
+        """Of those rows, from 0 to 1."""
         return self.scores.alarm.mean()
 
     def main_table(self) -> pd.DataFrame:
@@ -53,7 +59,9 @@ class Detection(Result):
 
     def shown_tables(self) -> list[pd.DataFrame]:
         brief = self.events.filter(items=_BRIEF)
-        return [brief, self.events[["sentence"]]] if "sentence" in self.events and len(brief) else [brief]
+        if "sentence" in self.events and len(brief):
+            return [brief, self.events[["sentence"]]]
+        return [brief]
 
     def files(self) -> dict[str, Any]:
         return {"scores.csv": self.scores, "events.csv": self.events}
@@ -98,6 +106,14 @@ def runs(alarm: np.ndarray) -> list[tuple[int, int]]:
     """The first and the last position of each run of alarms."""
     edges = np.flatnonzero(np.diff(alarm.astype(np.int8), prepend=0, append=0))
     return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
+
+
+def event_table(events: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    """A row for each of the `events`, which have a sentence. If there is none, it has these `columns`."""
+    if not events:
+        return pd.DataFrame(columns=columns)
+    # As objects, the sentences keep what translates them.
+    return pd.DataFrame(events).assign(sentence=pd.Series([event["sentence"] for event in events], dtype=object))
 
 
 def time_text(seconds: float) -> str:

@@ -70,9 +70,11 @@ class RingDetector(Detector):
     def _detection(self, log: site.Log, train_rows: int | None, walk_fn: Callable, only_open: bool) -> Detection:
         table, remembered, _ = self._joined(log)
         dug = readings.logarithms(table, LOADS).notna().any(axis=1)
-        first_rows = table.rows[remembered:].cumsum() - table.rows[remembered:]
-        trained = remembered + int((first_rows < train_rows).sum()) if train_rows else 0
-        warm_up = max(readings.WARM_UP, int(dug[:trained].sum()))
+        warm_up = readings.WARM_UP
+        if train_rows:
+            first_rows = table.rows[remembered:].cumsum() - table.rows[remembered:]
+            training_rings = remembered + int((first_rows < train_rows).sum())
+            warm_up = max(warm_up, int(dug[:training_rings].sum()))
         if dug.sum() <= warm_up:
             raise InputError(
                 say(
@@ -83,10 +85,14 @@ class RingDetector(Detector):
                 )
             )
         judged = readings.judge(table, self.false_events, warm_up, walk_fn)
-        last_judged = np.flatnonzero(judged.score.notna()).max(initial=remembered)
-        found = events.events_of(judged, self.examples, last_judged if only_open else remembered)
+        since = remembered
+        doubted = log
+        if only_open:
+            since = np.flatnonzero(judged.score.notna()).max(initial=remembered)
+            recent_rows = int(table.rows[-_RECENT_RINGS:].sum())
+            doubted = log.select(slice(-recent_rows, None))
+        found = events.events_of(judged, self.examples, since)
         shown = _shown(judged)[remembered:]
-        doubted = log.select(slice(-int(table.rows[-_RECENT_RINGS:].sum()), None)) if only_open else log
         warnings = [*found.sentence[found.ongoing.astype(bool)], *doubted.doubts(rings.MEANS)]
         warnings += self.training.check(log)
         return Detection(

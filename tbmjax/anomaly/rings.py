@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Float, Int
 
 from tbmjax import physics, site
 from tbmjax.errors import InputError
@@ -14,13 +15,13 @@ COLUMNS = ("ring", "rows", "began", *MEANS, "chatter", "tool_change", "cutting_r
 _RAMP = 0.4  # share of its ring's mean speed under which a row is starting or stopping
 
 
-def ring_numbers(log: site.Log) -> np.ndarray:
+def ring_numbers(log: site.Log) -> Float[np.ndarray, " rows"]:
     """Each row's ring. Where nothing tells rings apart, each row is one."""
     rings = resample.ring_numbers(log)
     return np.arange(1.0, len(log) + 1) if rings is None else rings
 
 
-def ring_starts(rings: np.ndarray) -> np.ndarray:
+def ring_starts(rings: Float[np.ndarray, " rows"]) -> Int[np.ndarray, " rings"]:
     """The position of each ring's first row."""
     return np.flatnonzero(np.diff(rings, prepend=np.nan) != 0)
 
@@ -28,22 +29,25 @@ def ring_starts(rings: np.ndarray) -> np.ndarray:
 def require_loads(log: site.Log) -> None:
     """Refuse a log without a speed, or without either its power or its thrust, torque and rpm."""
     has_power = "power" in log or (log.offers("power") and not log.offers("torque"))
-    for name in ("speed", "power") if has_power else DRIVES:
-        log[name]
+    needed = ("speed", "power") if has_power else DRIVES
+    for name in needed:
+        log[name]  # raises an InputError that says why the column is missing
     if not log.advancing.any():
         raise InputError(
             say("{file} has no row in which the machine digs. Check the speed and its unit.", file=log.name)
         )
 
 
-def _means(values: np.ndarray, counted: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _means(
+    values: Float[np.ndarray, " rows"], counted: Bool[np.ndarray, " rows"], starts: Int[np.ndarray, " rings"]
+) -> Float[np.ndarray, " rings"]:
     """Each ring's mean over the `counted` rows that have a value; NaN if none has."""
     counted = counted & ~np.isnan(values)
     counts = np.add.reduceat(counted, starts, dtype=int)
     return np.add.reduceat(np.where(counted, values, 0.0), starts) / np.where(counts > 0, counts, np.nan)
 
 
-def steady_rows(log: site.Log, starts: np.ndarray) -> np.ndarray:
+def steady_rows(log: site.Log, starts: Int[np.ndarray, " rings"]) -> Bool[np.ndarray, " rows"]:
     """Which rows are of steady digging, in the rings that begin at the positions `starts`."""
     speed = np.abs(log["speed"])
     advancing = log.advancing
@@ -51,7 +55,7 @@ def steady_rows(log: site.Log, starts: np.ndarray) -> np.ndarray:
     return advancing & ~(speed < _RAMP * usual)
 
 
-def _cutting_resistance(log: site.Log, starts: np.ndarray) -> np.ndarray | float:
+def _cutting_resistance(log: site.Log, starts: Int[np.ndarray, " rings"]) -> Float[np.ndarray, " rings"] | float:
     """The mean over the face's height [kPa], by the boreholes; NaN where they cannot be placed."""
     geology = site.geology_of(log.project)
     diameter = log.project.machine.diameter_m or log.project.ring.outer_diameter_m
@@ -61,7 +65,7 @@ def _cutting_resistance(log: site.Log, starts: np.ndarray) -> np.ndarray | float
     return thickness @ geology.property("cutting_resistance_kpa") / thickness.sum(1)
 
 
-def ring_table(log: site.Log, rings: np.ndarray) -> pd.DataFrame:
+def ring_table(log: site.Log, rings: Float[np.ndarray, " rows"]) -> pd.DataFrame:
     """One row a ring, from that ring's rows alone, in the units inside.
 
     Args:
@@ -93,13 +97,14 @@ def ring_table(log: site.Log, rings: np.ndarray) -> pd.DataFrame:
     return found.reindex(columns=list(COLUMNS)).astype(float)
 
 
-def power_of(rows: pd.DataFrame) -> np.ndarray:
-    """[kW]: as logged if the `rows` have any reading of it, else that of the jacks and the cutterhead."""
+def power_of(rows: pd.DataFrame) -> Float[np.ndarray, " rows"]:
+    """The power [kW]: as logged if the `rows` have any reading of it, else that of the jacks and the cutterhead."""
     if "power" in rows and rows.power.notna().any():
         return rows.power.abs().to_numpy()
     drives = rows.reindex(columns=list(DRIVES)).to_numpy().T
     # JAX compiles for each length, and keeps the program, so a growing log is padded to a power of two.
-    padded = np.pad(drives, [(0, 0), (0, (1 << len(rows).bit_length()) - len(rows))])
+    capacity = 2 ** len(rows).bit_length()
+    padded = np.pad(drives, [(0, 0), (0, capacity - len(rows))])
     return np.asarray(physics.excavation_power(*padded), float)[: len(rows)]
 
 

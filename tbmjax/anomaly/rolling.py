@@ -141,13 +141,13 @@ def watch(
     # The latest samples, repeated backwards if they are too few.
     normal = np.resize(values[: bounds[0]][::-1], CONFIG.normal_samples)[::-1]
     scaler = learn.Scaler.standard(normal)
-    values = scaler(values).astype("f")
-    normal = scaler(normal).astype("f")
-    found: list[tuple[float, float]] = []
+    values = scaler(values).astype(np.float32)
+    normal = scaler(normal).astype(np.float32)
+    verdicts: list[tuple[float, float]] = []
     rounds = CONFIG.first_rounds
     for start, end in pairwise(bounds):
         if progress:
-            progress("Retraining ring by ring", len(found), len(bounds) - 1)
+            progress("Retraining ring by ring", len(verdicts), len(bounds) - 1)
         for _ in range(rounds):
             rolling.train(normal)
         known = sequences(normal, np.arange(SPAN - 1, CONFIG.normal_samples, CONFIG.stride))
@@ -155,12 +155,12 @@ def watch(
         known_errors, new_errors = np.split(rolling.errors(np.concatenate([known, new])), [len(known)])
         if not fixed:
             threshold = dynamic_threshold(known_errors)
-        elif not found:
+        elif not verdicts:
             threshold = float(known_errors.max())
         error = float(np.quantile(new_errors, 1 - CONFIG.alarm_share))
-        found.append((error, threshold))
+        verdicts.append((error, threshold))
         rounds = 0
         if error <= threshold:
             normal = np.append(normal, values[start:end])[-CONFIG.normal_samples :]
             rounds = 1
-    return np.array(found, float)
+    return np.array(verdicts, float)

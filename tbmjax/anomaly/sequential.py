@@ -115,8 +115,15 @@ class RiseTest(eqx.Module):
     def init(self) -> State:
         """The state before any ring."""
         rises = jnp.zeros((self.windows, len(LOADS)))
-        rings = jnp.zeros((), int)
-        return State(self.twin.init(), rises, rises, rings, rings, jnp.zeros((), bool), jnp.zeros(()))
+        return State(
+            twin=self.twin.init(),
+            lasting=rises,
+            passing=rises,
+            reach=jnp.zeros((), int),
+            running=jnp.zeros((), int),
+            alarm=jnp.zeros((), bool),
+            adjustment=jnp.zeros(()),
+        )
 
     def update(self, state: State, ring: Ring) -> tuple[State, Verdict]:
         """Judge one ring. Nothing that is said of it rests on a later one."""
@@ -139,7 +146,8 @@ class RiseTest(eqx.Module):
         threshold *= jnp.where(state.alarm, self.hold, 1.0)
         judged = ring.watched & read.any()
         alarm = jnp.where(judged, score > threshold, state.alarm & ~ring.clean_slate)
-        surplus = jnp.where(judged, (alarm & ~state.alarm) - self.false_events / 100, 0.0)
+        opened = alarm & ~state.alarm
+        surplus = jnp.where(judged, opened - self.false_events / 100, 0.0)
         adjustment = state.adjustment + self.adjustment_step * surplus
 
         following = State(
@@ -152,7 +160,9 @@ class RiseTest(eqx.Module):
             adjustment=jnp.clip(adjustment, -self.most_adjustment, self.most_adjustment),
         )
         score = jnp.where(judged, score, jnp.nan)
-        return following, Verdict(score, threshold, best + 1, jnp.where(read, rise, jnp.nan), wander[best])
+        return following, Verdict(
+            score, threshold, window=best + 1, rise=jnp.where(read, rise, jnp.nan), wander=wander[best]
+        )
 
     @jax.jit
     def walk(self, state: State, rings: Ring) -> tuple[State, Verdict]:

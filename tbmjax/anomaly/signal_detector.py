@@ -9,13 +9,13 @@ import pandas as pd
 
 from tbmjax import site
 from tbmjax.anomaly.detector import FALSE_EVENTS, Detector, rows_before, stored_tables, stored_with
-from tbmjax.anomaly.results import EVENT_COLUMNS, UNKNOWN, Detection, row_answer, runs, time_text
+from tbmjax.anomaly.results import EVENT_COLUMNS, UNKNOWN, Detection, event_table, row_answer, runs, time_text
 from tbmjax.anomaly.signals import CONFIG, SignalModel, Views, fit_signals
 from tbmjax.results import about
 from tbmjax.site import resample, store
 from tbmjax.text import say
 
-_FIRST_ROWS = 20
+_FIRST_ROWS = 20  # by which a log is recognised
 _TAIL_ROWS = CONFIG.most_memory + max(CONFIG.windows) + 1
 _COLUMNS = [*EVENT_COLUMNS, "start_row", "end_row", "signal", "peak_score", "ongoing", "began", "sentence"]
 
@@ -120,8 +120,8 @@ class SignalDetector(Detector):
         The index counts from the training's first row.
         """
         values = log.with_others(self.signals).others[list(self.signals)].to_numpy(float)
-        again = np.array_equal(values[: len(self.first_rows)], self.first_rows, equal_nan=True)
-        follows = not again and len(rows_before(self.tail, log)) == len(self.tail)
+        same_log = np.array_equal(values[: len(self.first_rows)], self.first_rows, equal_nan=True)
+        follows = not same_log and len(rows_before(self.tail, log)) == len(self.tail)
         tail = self.tail if follows else self.tail[:0]
         joined = np.vstack([tail.to_numpy(float)[:, : len(self.signals)], values])
         rows = pd.DataFrame(joined).rename(columns=str)
@@ -158,11 +158,20 @@ class SignalDetector(Detector):
                 signal=self.signals[column],
                 state=state,
             )
-            span = (int(places[first]), int(places[last]), UNKNOWN, rows[first], rows[last])
-            events.append((*span, self.signals[column], score[peak], last == len(rows) - 1, began, sentence))
-        # As objects, the sentences keep what translates them.
-        sentences = pd.Series([event[-1] for event in events], dtype=object)
-        return pd.DataFrame(events, columns=_COLUMNS).assign(sentence=sentences)
+            event = {
+                "start_ring": int(places[first]),
+                "end_ring": int(places[last]),
+                "scenario": UNKNOWN,
+                "start_row": rows[first],
+                "end_row": rows[last],
+                "signal": self.signals[column],
+                "peak_score": score[peak],
+                "ongoing": last == len(rows) - 1,
+                "began": began,
+                "sentence": sentence,
+            }
+            events.append(event)
+        return event_table(events, _COLUMNS)
 
     def stored(self) -> store.Stored:
         facts = {

@@ -25,6 +25,8 @@ class SignalConfig:
         single_row_tails: By how much a single row's tails are wider than those of a mean.
         cap: The most standard deviations that a row adds to a mean, so that a fault is soon forgotten once over.
         trimmed: The share of the training readings, at either end, that count only as much as the next one in.
+        shrinkage: What is added to the diagonal of the columns' correlations, beside columns over rows, so that two
+            columns that nearly repeat each other can still be inverted.
         drift_penalty: How fast a view's spread widens with its drift in training, which tells little of how far it
             may go.
         most_memory: The most rows of a drifting column's recent level.
@@ -43,6 +45,7 @@ class SignalConfig:
     single_row_tails: float = 1.3
     cap: float = 8.0
     trimmed: float = 0.002
+    shrinkage: float = 0.01
     drift_penalty: float = 20.0
     most_memory: int = 1000
     still_rows: int = 4
@@ -132,7 +135,8 @@ class SignalModel:
         level = earlier[-1] if len(earlier) else np.zeros(departures.shape[1])
         levels = np.vstack([earlier, np.tile(level, (len(departures) - len(earlier), 1))])
         first = max(len(earlier), lasting)
-        for row in range(first + -(first_row + first) % block, len(departures), block):
+        first += -(first_row + first) % block  # Blocks count from the training's start, however the rows arrive.
+        for row in range(first, len(departures), block):
             recent = means[row - lasting : row]
             blocks = (recent - level).reshape(CONFIG.lasting_blocks, block, -1)
             shifted = shifting & ((blocks.max(1) > limit).all(0) | (blocks.min(1) < -limit).all(0))
@@ -149,7 +153,9 @@ class SignalModel:
             largest = np.maximum(largest, np.abs(_means(capped, window)) * self.spreads[0] / spread)
         return largest
 
-    def scores(self, values: Rows, departures: Views, levels: Views) -> tuple[np.ndarray, np.ndarray]:
+    def scores(
+        self, values: Rows, departures: Views, levels: Views
+    ) -> tuple[Float[np.ndarray, " rows"], Int[np.ndarray, " rows"]]:
         """Each row's score in standard deviations, and the column that gives it.
 
         A view is set against its level or the training's, whichever is nearer, so that the way back is no event.
@@ -164,11 +170,15 @@ class SignalModel:
         return largest.max(1), largest.argmax(1) % columns
 
 
-def _cycled(places: np.ndarray, periods: np.ndarray, profiles: np.ndarray) -> Rows:
+def _cycled(
+    places: Float[np.ndarray, " rows"],
+    periods: Float[np.ndarray, " columns"],
+    profiles: Float[np.ndarray, "columns points"],
+) -> Rows:
     return np.column_stack([cycles.expected(places, *cycle) for cycle in zip(periods, profiles, strict=True)])
 
 
-def _drift(views: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def _drift(views: Views, spread: Float[np.ndarray, " views"]) -> Float[np.ndarray, " views"]:
     """How far the means of the rows' thirds lie apart, in units of the `spread`."""
     return np.std([third.mean(0) for third in np.array_split(views, 3)], axis=0) / spread
 
@@ -189,18 +199,20 @@ def fit_signals(values: Rows, places: Float[np.ndarray, " rows"]) -> SignalModel
             f"Each signal needs readings within at least {CONFIG.least_rows} training rows; there are {rows} rows. "
             "Train on more."
         )
-    lively = np.sum(_constant(values, CONFIG.still_rows), axis=0) == 0
+    always_varied = np.sum(_constant(values, CONFIG.still_rows), axis=0) == 0
     values = pd.DataFrame(values).ffill().bfill().to_numpy()
     ordered = np.sort(values, axis=0)
     trimmed = int(np.ceil(CONFIG.trimmed * rows))
     values = values.clip(ordered[trimmed], ordered[-1 - trimmed])
 
-    periods, profiles = map(np.array, zip(*(cycles.fit_cycle(places, column) for column in values.T), strict=True))
+    fitted = [cycles.fit_cycle(places, column) for column in values.T]
+    periods = np.array([period for period, _ in fitted])
+    profiles = np.array([profile for _, profile in fitted])
     departures = values - _cycled(places, periods, profiles)
     # A constant column is given a scale of a thousandth of its value, so that any real change is an alarm.
     scale = np.where(np.ptp(values, axis=0) == 0, 1e-3 * np.abs(values[0]), departures.std(0)) + 1e-12
     correlation = (departures / scale).T @ (departures / scale) / rows
-    precision = np.linalg.inv(correlation + (0.01 + columns / rows) * np.eye(columns))  # shrunk, more for few rows
+    precision = np.linalg.inv(correlation + (CONFIG.shrinkage + columns / rows) * np.eye(columns))
     drifted = CONFIG.drift_penalty * _drift(departures, scale) ** 2 > 1
     model = SignalModel(
         periods=periods,
@@ -209,7 +221,7 @@ def fit_signals(values: Rows, places: Float[np.ndarray, " rows"]) -> SignalModel
         unexplained=precision / np.diag(precision),
         centre=np.zeros(0),
         spreads=np.zeros(0),
-        lively=lively,
+        lively=always_varied,
         memory=np.where(drifted, min(rows // 3, CONFIG.most_memory), 0),
     )
 
