@@ -15,7 +15,7 @@ from tbmjax.clearance import paper as clearance
 from tbmjax.jacking import paper as jacking
 from tbmjax.jacking.networks import RECIPE
 from tbmjax.posture import paper as posture
-from tbmjax.posture import selection
+from tbmjax.posture import pipelines, selection
 
 
 def anomalies(drive):
@@ -113,14 +113,16 @@ def genetic_selection(drive):
     budget = posture.BUDGETS["mlp"]
 
     def error(member):
-        mask = selection.mask_of(member)
-        pca = PCA(max(int(np.ceil(member[-3] * mask.sum())), 1))
+        mask = pipelines.mask_of(member)
+        pca = PCA(max(int(np.ceil(member[pipelines.SHARE] * mask.sum())), 1))
         network = MLPRegressor(
-            hidden_layer_sizes=(int(member[-1]),), activation=selection.ACTIVATIONS[int(member[-2])], random_state=0
+            hidden_layer_sizes=(int(member[pipelines.SIZE]),),
+            activation=pipelines.ACTIVATIONS[int(member[pipelines.CHOICE])],
+            random_state=0,
         )
         x, y = training.x[training.usual][:, mask], training.y[training.usual]
         fitted = make_pipeline(pca, network).fit(x, y)
-        path = selection.Pipeline(np.eye(len(mask))[:, mask], fitted.predict).run_free(validation.x)
+        path = pipelines.Pipeline(np.eye(len(mask))[:, mask], fitted.predict).run_free(validation.x)
         return np.mean((path - validation.y) ** 2)
 
     first, warm, ours = timed(lambda: selection.select("mlp", cases, budget).history[-1], 1)

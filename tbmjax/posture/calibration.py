@@ -1,16 +1,18 @@
 """The engine's own ground and machine parameters, fitted to a log and tried on its last rings."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from tbmjax import engine, learn, site
 from tbmjax.errors import InputError
-from tbmjax.posture.fitting import CONFIG, EFFECTS, GAINS, LOADS, SCENE, Problem, linearise
+from tbmjax.posture.fitting import CONFIG, EFFECTS, ENGINE_EFFECTS, GAINS, LOADS, SCENE, Problem, linearise
+from tbmjax.posture.parameters import DIMENSIONS, NORMAL_NINETY, parameter_table
 from tbmjax.posture.results import Calibration
 from tbmjax.results import about
 from tbmjax.shield.sensors import Jacks
@@ -18,20 +20,23 @@ from tbmjax.site.scene import scenes_of, stated_parameters
 from tbmjax.text import say
 
 _AXES = ("horizontal", "vertical")
-_DIMENSIONS = [name for name, known in engine.PARAMETERS.items() if not known.stated]
 _CAPACITY = 320  # rings are padded to a multiple of it, so that logs of like length share a program
-_NINETY = 1.645  # standard deviations that hold 90%
 _SMALLEST_STEP = 2e-4  # m: no guidance is finer
 
 
 class _Fit(NamedTuple):
-    """The scene's posterior, the forecasts [m], each axis's jack effect in its standard errors, and the angle by
-    which that effect is clearly turned clockwise [degrees], or else 0.
+    """A fitted engine.
+
+    Attributes:
+        found: The scene's posterior.
+        forecast: Of head and tail, one ring ahead [m].
+        evidence: The jacks' effect on each axis, in its standard errors.
+        turned: The angle by which that effect is clearly turned clockwise [degrees], or else 0.
     """
 
     found: learn.Calibrated
-    forecast: np.ndarray
-    evidence: np.ndarray
+    forecast: Float[np.ndarray, "rings axes ends"]
+    evidence: Float[np.ndarray, " axes"]
     turned: float
 
 
@@ -63,7 +68,8 @@ def _prior(log: site.Log, jacks: Jacks) -> engine.SceneRange:
         scenes = scenes_of(log.project, jacks.angles, jacks.shares)
     else:
         advance = float(np.median(np.diff(chainage)))
-        scenes = scenes_of(log.project, jacks.angles, jacks.shares, chainage[0] - advance, float(np.sign(advance) or 1))
+        direction = float(np.sign(advance) or 1)
+        scenes = scenes_of(log.project, jacks.angles, jacks.shares, chainage[0] - advance, direction)
     usual = {name: float(np.nanmedian(np.abs(log[name]))) for name in ("speed", "rpm") if name in log}
     machine = replace(scenes.scene.machine, **{name: value for name, value in usual.items() if value > 0})
     scenes = replace(scenes, scene=replace(scenes.scene, machine=machine))
@@ -86,7 +92,7 @@ def _problem(log: site.Log, first_held_out: int) -> Problem:
     loads = np.column_stack([np.abs(log[name]) if log.offers(name) else np.full(len(log), np.nan) for name in LOADS])
     steps = np.abs(np.diff(posture[:first_held_out], axis=0))
     pressures_read = np.isfinite(log.table(jacks.names)).all(1)
-    rings = np.arange(-(-len(log) // _CAPACITY) * _CAPACITY)
+    rings = np.arange(math.ceil(len(log) / _CAPACITY) * _CAPACITY)
     rows = np.minimum(rings, len(log) - 1)
     logged = engine.Logged(_controls(log, jacks, scenes.scene), posture)
     return Problem(
@@ -106,90 +112,42 @@ def _lasting_shares(prior: engine.SceneRange) -> Float[np.ndarray, " parameters"
     return np.divide(list(lasting.values()), own, out=np.zeros(len(own)), where=own > 0)
 
 
+def _jack_evidence(
+    residuals: Float[np.ndarray, " residuals"], slopes: Float[np.ndarray, "residuals normals"]
+) -> tuple[Float[np.ndarray, " axes"], float]:
+    """The `evidence` and `turned` of a `_Fit`: one step of Gauss-Newton with the scene held and the effects free."""
+    free = slopes[:, GAINS.start :] * np.sqrt(CONFIG.rings_per_observation)
+    has_prior = np.diag(np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop)
+    covariance = np.linalg.pinv(free.T @ free + has_prior + 1e-9 * np.eye(len(has_prior)))
+    step = -covariance @ (free.T @ residuals * np.sqrt(CONFIG.rings_per_observation))
+    last = slice(-len(ENGINE_EFFECTS), None)
+    effects = ENGINE_EFFECTS + step[last]
+    *along, across = effects
+    *evidence, across_evidence = effects / np.sqrt(np.diag(covariance)[last])
+    turned = np.degrees(np.arctan2(across, np.mean(along))) if abs(across_evidence) > CONFIG.evidence else 0.0
+    return np.array(evidence), turned
+
+
 def _fit(problem: Problem) -> _Fit | None:
     """None if the engine cannot be run along the log at all."""
 
     def evaluated(normals: np.ndarray) -> list[np.ndarray]:
-        return [np.asarray(part, float) for part in linearise(np.pad(normals, (0, 3)), problem)]
+        with_effects = np.pad(normals, (0, len(ENGINE_EFFECTS)))
+        return [np.asarray(part, float) for part in linearise(with_effects, problem)]
 
     def residual_fn(normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         residuals, slopes, _ = evaluated(normals)
         return residuals, slopes[:, : GAINS.stop]
 
-    if not np.isfinite(evaluated(np.zeros(GAINS.stop))[1]).all():
+    _, first_slopes, _ = evaluated(np.zeros(GAINS.stop))
+    if not np.isfinite(first_slopes).all():
         return None
     floor = np.zeros(GAINS.stop)
     floor[SCENE] = _lasting_shares(problem.scenes)
     found = learn.calibrate(residual_fn, GAINS.stop, floor=floor)
     residuals, slopes, forecast = evaluated(found.best)
-
-    # One step of Gauss-Newton with the scene held and the jacks' effect free tells what effect the log shows.
-    free = slopes[:, GAINS.start :] * np.sqrt(CONFIG.rings_per_observation)
-    prior = np.diag(np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop)
-    covariance = np.linalg.pinv(free.T @ free + prior + 1e-9 * np.eye(len(prior)))
-    step = -covariance @ (free.T @ residuals * np.sqrt(CONFIG.rings_per_observation))
-    effects = np.array([1, 1, 0]) + step[-3:]
-    scores = effects / np.sqrt(np.diag(covariance)[-3:])
-    turned = np.degrees(np.arctan2(effects[2], effects[:2].mean())) if abs(scores[2]) > CONFIG.evidence else 0.0
-    return _Fit(learn.Calibrated(found.best[SCENE], found.covariance[SCENE, SCENE]), forecast, scores[:2], turned)
-
-
-def _identified(prior: engine.SceneRange, posterior: engine.SceneRange) -> Bool[np.ndarray, " parameters"]:
-    """Whether the log itself narrows each parameter.
-
-    An unstated dimension is only the example machine's, so nothing may lean on its prior: a log that shows the shield's
-    length in rings identifies neither that length nor the rings' width.
-    """
-    own = np.diag(np.asarray(prior.root, float))
-    doubted = own > 0
-
-    def precision(scenes: engine.SceneRange) -> np.ndarray:
-        relative = np.asarray(scenes.root, float)[doubted] / own[doubted, None]
-        return np.linalg.inv(relative @ relative.T)
-
-    # The model's own error can leave a posterior wider than its prior, which is no knowledge rather than less.
-    gains, directions = np.linalg.eigh(precision(posterior) - precision(prior))
-    from_log = (directions * gains.clip(0)) @ directions.T
-    is_dimension = np.isin(list(engine.PARAMETERS), _DIMENSIONS)[doubted]
-    identified = np.zeros(len(own), bool)
-    for place, parameter in enumerate(np.flatnonzero(doubted)):
-        from_priors = np.where(is_dimension, 0.0, 1.0)
-        from_priors[place] = 1.0
-        variance = np.linalg.pinv(from_log + np.diag(from_priors), hermitian=True)[place, place]
-        identified[parameter] = variance < CONFIG.identified**2
-    return identified
-
-
-def _parameters(log: site.Log, prior: engine.SceneRange, posterior: engine.SceneRange) -> pd.DataFrame:
-    """A soil's parameter is one factor for all layers, and is shown for the layer that the axis mostly lies in."""
-    geology = site.geology_of(log.project)
-    chainage = site.chainage_of(log)
-    layer = 0
-    if geology:
-        layer = int(np.argmax(geology.thickness(geology.chainage if chainage is None else chainage, 0.5, 0.5).sum(0)))
-
-    def values(scene: engine.Scene) -> np.ndarray:
-        fields = {name: np.asarray(engine.value_of(scene, name), float) for name in engine.PARAMETERS}
-        fields |= {name: fields[name][layer] for name, known in engine.PARAMETERS.items() if known.record == "soil"}
-        return np.array([field.sum() if name == "jack_area" else field.mean() for name, field in fields.items()])
-
-    prior_spread = np.linalg.norm(prior.root, axis=1)
-    spread = np.linalg.norm(posterior.root, axis=1)
-    median = values(posterior.scene)
-    stated = stated_parameters(log.project)
-    table = pd.DataFrame(
-        {
-            "parameter": list(engine.PARAMETERS),
-            "unit": [known.unit for known in engine.PARAMETERS.values()],
-            "prior": values(prior.scene),
-            "source": [say("project file") if name in stated else say("default") for name in engine.PARAMETERS],
-            "median": median,
-            "lower": median * np.exp(-_NINETY * spread),
-            "upper": median * np.exp(_NINETY * spread),
-            "identified": _identified(prior, posterior),
-        }
-    )
-    return table[prior_spread > 0].reset_index(drop=True)
+    evidence, turned = _jack_evidence(residuals, slopes)
+    return _Fit(learn.Calibrated(found.best[SCENE], found.covariance[SCENE, SCENE]), forecast, evidence, turned)
 
 
 def _far_from_prior(fit: _Fit) -> str:
@@ -200,8 +158,10 @@ def _far_from_prior(fit: _Fit) -> str:
 
 def _head_response(scenes: engine.SceneRange, seed: int) -> dict[str, float]:
     """The head's move after five rings of a 10 bar tilt [mm], with its 90% interval."""
-    moves = np.log(1e3 * np.asarray(engine.step_responses(scenes.draw(CONFIG.draws, seed)).to_tilt[:, 4, 0], float))
-    ends = np.exp(np.nanmean(moves) + np.array([0.0, -_NINETY, _NINETY]) * np.nanstd(moves))
+    responses = engine.step_responses(scenes.draw(CONFIG.draws, seed))
+    fifth_ring_head = responses.to_tilt[:, 4, 0]
+    moves = np.log(1e3 * np.asarray(fifth_ring_head, float))
+    ends = np.exp(np.nanmean(moves) + np.array([0.0, -NORMAL_NINETY, NORMAL_NINETY]) * np.nanstd(moves))
     return dict(zip(("median", "lower", "upper"), ends.tolist(), strict=True))
 
 
@@ -270,7 +230,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
     misfit = _misfit(fit, mae, last_value_mae)
     if fit is not None and misfit is None:
         scenes = engine.SceneRange(scenes.at(fit.found.best), scenes.root @ np.linalg.cholesky(fit.found.covariance))
-    parameters = _parameters(log, problem.scenes, scenes)
+    parameters = parameter_table(log, problem.scenes, scenes)
     response = None if misfit else _head_response(scenes, seed)
 
     warnings = log.doubts([*site.DEVIATIONS, *log.family("jack_pressure"), *LOADS])
@@ -295,7 +255,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
             )
         unknown = ", ".join(parameters.parameter[~parameters.identified])
         notes.append(say("The log cannot identify: {names}.", names=unknown))
-    if unstated := sorted(set(_DIMENSIONS) - stated_parameters(log.project)):
+    if unstated := sorted(set(DIMENSIONS) - stated_parameters(log.project)):
         notes.append(say("Not in the project file, and so only roughly assumed: {names}.", names=", ".join(unstated)))
     return Calibration(
         answer=answer,

@@ -7,13 +7,15 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Bool, Float
 
 from tbmjax import engine, physics
 
-SCENE = slice(len(engine.PARAMETERS))  # where the scene's parameters are, among all
-GAINS = slice(SCENE.stop, SCENE.stop + 7)
-EFFECTS = slice(GAINS.stop, GAINS.stop + 3)
+# The unknowns are *normals*: each is standard normal under its prior. These are their places.
+SCENE = slice(len(engine.PARAMETERS))  # the machine's and the ground's parameters
+GAINS = slice(SCENE.stop, SCENE.stop + 7)  # with which the engine is corrected toward each ring's readings
+EFFECTS = slice(GAINS.stop, GAINS.stop + 3)  # added to `ENGINE_EFFECTS`, to test the log for the jacks' effect
+ENGINE_EFFECTS = np.array([1, 1, 0])  # factors on the jacks' moment: horizontal, vertical, and across the axes
 LOADS = ("thrust", "face_pressure", "torque")
 
 
@@ -71,19 +73,19 @@ class Problem(NamedTuple):
     Attributes:
         scenes: The prior.
         logged: The rings.
-        loads: (rings, 3): their `LOADS`, NaN where the log has none [kN, kPa, kN·m].
-        fitted: (rings,): which of them count in the fit.
+        loads: Their `LOADS`, NaN where the log has none [kN, kPa, kN·m].
+        fitted: Which of them count in the fit.
         usual_step: The size of a deviation's change in a ring [m].
     """
 
     scenes: engine.SceneRange
     logged: engine.Logged
-    loads: np.ndarray
-    fitted: np.ndarray
+    loads: Float[np.ndarray, "rings 3"]
+    fitted: Bool[np.ndarray, " rings"]
     usual_step: physics.Value
 
 
-def _gains(normals: Array, scene: engine.Scene) -> engine.Gains:
+def _gains(normals: Float[Array, " 7"], scene: engine.Scene) -> engine.Gains:
     """At zero, a reading is mostly believed, a tenth of a miss goes into the course, and little into the moment."""
     machine = scene.machine
     # A beam on springs: about the moment that turns the course by 1 m a ring in each ring.
@@ -97,7 +99,7 @@ def _gains(normals: Array, scene: engine.Scene) -> engine.Gains:
     )
 
 
-def _load_misses(scene: engine.Scene, problem: Problem, drive: engine.Drive) -> Array:
+def _load_misses(scene: engine.Scene, problem: Problem, drive: engine.Drive) -> Float[Array, " 4"]:
     """The median miss of each load, which spells of wear or cake hardly move; 0 where the log has none."""
     read = jnp.isfinite(problem.loads) & problem.fitted[:, None]
     thrust, face_pressure, torque = jnp.where(read, problem.loads, 1.0).T
@@ -119,14 +121,16 @@ def _load_misses(scene: engine.Scene, problem: Problem, drive: engine.Drive) -> 
 
 
 @eqx.filter_jit
-def linearise(normals: physics.Value, problem: Problem) -> tuple[Array, Array, Array]:
-    """The residuals in their standard deviations, their slopes by `normals`, and the forecasts (rings, 2, 2) [m]."""
+def linearise(
+    normals: physics.Value, problem: Problem
+) -> tuple[Float[Array, " residuals"], Float[Array, "residuals normals"], Float[Array, "rings axes ends"]]:
+    """The residuals in their standard deviations, their slopes by `normals`, and the forecasts of head and tail [m]."""
 
     def residuals(normals: Array) -> tuple[Array, tuple[Array, Array]]:
         scene = problem.scenes.at(normals[SCENE])
         gains = _gains(normals[GAINS], scene)
         forecast, drive = engine.track(
-            scene, problem.logged, gains, problem.usual_step, np.array([1, 1, 0]) + normals[EFFECTS]
+            scene, problem.logged, gains, problem.usual_step, ENGINE_EFFECTS + normals[EFFECTS]
         )
         counted = jnp.isfinite(problem.logged.posture) & problem.fitted[:, None, None]
         miss = jnp.where(counted, jnp.nan_to_num(problem.logged.posture) - forecast, 0.0) / problem.usual_step

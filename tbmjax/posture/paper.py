@@ -5,19 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from tbmjax import learn, site
 from tbmjax.errors import InputError
 from tbmjax.learn import series
-from tbmjax.posture import selection
-from tbmjax.posture.selection import Budget
+from tbmjax.posture import pipelines, selection
+from tbmjax.posture.pipelines import Budget
 from tbmjax.shield.sensors import Jacks
 from tbmjax.site import DEVIATIONS
 from tbmjax.site.project import SoilSpec
 
 CLOCK = 600.0  # s
-BUDGETS = {"mlp": Budget(20, 5), "svr": Budget(16, 4), "boosting": Budget(8, 3)}
+BUDGETS = {
+    "mlp": Budget(population=20, generations=5),
+    "svr": Budget(population=16, generations=4),
+    "boosting": Budget(population=8, generations=3),
+}
 _SOIL_PROPERTIES = [name for name in SoilSpec.model_fields if name != "kind"]
 _GRID = np.linspace(0, 1, 51)  # steps of 2% of a setting's range
 _FEWEST_USUAL = 12  # rows; with fewer left in the training part, nothing is filtered
@@ -113,19 +117,19 @@ class Training:
         y = inputs.deviations[1:]
         both = np.column_stack([x[:, alive], y])
         usual = (np.abs(both - both.mean(0)) <= 3 * both.std(0) + 1e-12).all(1)
-        if usual[: 3 * len(usual) // 4].sum() < _FEWEST_USUAL:
+        if usual[: selection.training_rows(len(usual))].sum() < _FEWEST_USUAL:
             usual[:] = True
         return cls(x, inputs.deviations, alive, usual, _centred_min_max(x[usual][:, alive]), _centred_min_max(y[usual]))
 
     def scaled(self, x: np.ndarray, before: np.ndarray) -> Float[np.ndarray, "4 rows inputs"]:
         """For each deviation's model: the live inputs, and that deviation alone from those `before` (rows, 4)."""
-        shared = self.x_scaler(x[:, self.alive]).clip(-selection.REACH, selection.REACH)
+        shared = self.x_scaler(x[:, self.alive]).clip(-pipelines.REACH, pipelines.REACH)
         return np.stack([np.column_stack([shared, own]) for own in self.y_scaler(before).T])
 
-    def cases(self) -> list[selection.Cases]:
+    def cases(self) -> list[pipelines.Cases]:
         """For each deviation."""
         pairs = zip(self.scaled(self.x, self.deviations[:-1]), self.y_scaler(self.deviations[1:]).T, strict=True)
-        return [selection.Cases(x, y, self.usual) for x, y in pairs]
+        return [pipelines.Cases(x, y, self.usual) for x, y in pairs]
 
 
 def _centred_min_max(values: np.ndarray) -> learn.Scaler:
@@ -143,15 +147,20 @@ class PaperModel:
     budget: Budget
     seed: int
 
-    def step(self, x: Float[np.ndarray, "rows inputs"], before: Float[np.ndarray, "rows 4"]) -> np.ndarray:
+    def step(
+        self, x: Float[np.ndarray, "rows inputs"], before: Float[np.ndarray, "rows 4"]
+    ) -> Float[np.ndarray, "rows 4"]:
         """The next deviations [mm], from rows of `Inputs.at` and the deviations `before`."""
         pairs = zip(self.selected, self.training.scaled(x, before), strict=True)
         return self.training.y_scaler.undo(np.column_stack([one.pipeline(own) for one, own in pairs]))
 
-    def forecast(self, inputs: Inputs, origins: np.ndarray, horizon: int, given_settings: bool = True) -> np.ndarray:
-        """Each step feeds on the model's own last output. At horizon 0 it sees the row's other measurements.
+    def forecast(
+        self, inputs: Inputs, origins: Int[np.ndarray, " origins"], horizon: int, given_settings: bool = True
+    ) -> Float[np.ndarray, "origins 4"]:
+        """The deviations [mm] `horizon` rows after each of the `origins`. Each step feeds on the last one's output.
 
-        Without `given_settings`, the settings stay as they were at the origin.
+        Horizon 0 is the next row, with that row's other measurements known. Without `given_settings`, the settings stay
+        as they were at the origin.
         """
         found = inputs.deviations[origins]
         if horizon == 0:
@@ -176,12 +185,16 @@ class PaperModel:
         """The controller's models: the same hyperparameters, trained anew with no input masked."""
         retrained = []
         for one, cases in zip(self.selected, self.training.cases(), strict=True):
-            member = np.concatenate([np.ones(len(one.member) - 3), one.member[-3:]])
-            (pipeline,) = selection.train(self.kind, member[None], selection.split(cases)[0], self.budget, self.seed)
+            member = one.member.astype(float)
+            member[pipelines.INPUTS] = 1
+            training, _ = selection.split(cases)
+            (pipeline,) = pipelines.train(self.kind, member[None], training, self.budget, self.seed)
             retrained.append(replace(one, pipeline=pipeline, member=member))
         return replace(self, selected=retrained)
 
-    def control(self, x: np.ndarray, before: np.ndarray, adjustable: Sequence[int], limit: float) -> np.ndarray:
+    def control(
+        self, x: Float[np.ndarray, " inputs"], before: Float[np.ndarray, " 4"], adjustable: Sequence[int], limit: float
+    ) -> Float[np.ndarray, " inputs"]:
         """The grid controller: change one setting at a time until the next deviations are within the limit.
 
         A setting may take its whole range in the training rows, in steps of 2%. Of the changes that reach the limit
@@ -269,7 +282,7 @@ def fit(
         model: "mlp", "svr" or "boosting".
         nowcast: Whether a row's other measurements are known.
         seed: Of the search and the training.
-        budget: Fields of `selection.Budget`, such as `population` and `generations`, in place of those in `BUDGETS`.
+        budget: Fields of `pipelines.Budget`, such as `population` and `generations`, in place of those in `BUDGETS`.
 
     Returns:
         The four models, with what the search chose for each.
@@ -281,5 +294,5 @@ def fit(
         raise InputError(f"There is no model {model!r}. Choose from: {', '.join(BUDGETS)}.")
     training = Training.of(log if isinstance(log, Inputs) else Inputs.of(log), nowcast)
     allowed = replace(BUDGETS[model], **budget)
-    selected = [selection.select(model, cases, allowed, own) for own, cases in enumerate(training.cases(), seed)]
+    selected = [selection.select(model, cases, allowed, seed + index) for index, cases in enumerate(training.cases())]
     return PaperModel(model, training, selected, allowed, seed)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax.physics import Value
 
@@ -42,19 +43,30 @@ def _least_squares(inputs: np.ndarray, outputs: np.ndarray, drifting: bool) -> n
 
 
 class Plant(NamedTuple):
-    """The weights, as (lags, axes, head and tail, ...) with the latest ring first, and the `constant`."""
+    """The weights, with the latest ring first. The *ends* are head and tail.
+
+    Attributes:
+        by_posture: (`LAGS`, axes, ends, earlier ends).
+        by_tilt: (`LAGS` + 1, axes, ends) [mm/bar].
+        constant: (axes, ends) [mm].
+    """
 
     by_posture: Value
     by_tilt: Value
     constant: Value
 
     @classmethod
-    def fit(cls, posture: np.ndarray, tilt: np.ndarray, drifting: bool = False) -> "Plant":
+    def fit(
+        cls,
+        posture: Float[np.ndarray, "rings axes ends"],
+        tilt: Float[np.ndarray, "rings axes"],
+        drifting: bool = False,
+    ) -> "Plant":
         """Fit a plant to a drive.
 
         Args:
-            posture: (rings, axes, head and tail), with NaN for no reading.
-            tilt: (rings, axes), likewise.
+            posture: The deviations [mm], with NaN for no reading.
+            tilt: [bar], likewise.
             drifting: Whether the shield moves alike wherever the design line lies, as a real one does. A free fit
                 follows the log more closely, but takes a part of the crew's corrections for a pull toward the line.
         """
@@ -77,18 +89,20 @@ class Plant(NamedTuple):
         by_past = (self.by_posture * postures[:, :, None]).sum((0, 3))
         return by_past + (self.by_tilt * tilts[:, :, None]).sum(0) + self.constant
 
-    def disturbances(self, posture: np.ndarray, tilt: np.ndarray) -> np.ndarray:
+    def disturbances(
+        self, posture: Float[np.ndarray, "rings axes ends"], tilt: Float[np.ndarray, "rings axes"]
+    ) -> Float[np.ndarray, "rings axes ends"]:
         """What the plant does not explain of each ring of a log without gaps; 0 in the first four."""
         pairs = zip(_windows(posture, LAGS + 1), _windows(tilt, LAGS + 1), strict=True)
         found = [postures[0] - self.next(postures[1:], tilts) for postures, tilts in pairs]
         return np.pad(found, ((LAGS, 0), (0, 0), (0, 0)))
 
-    def response(self, rings: int) -> np.ndarray:
-        """(rings, axes, head and tail) after the tilt has risen by 1 bar."""
+    def response(self, rings: int) -> Float[np.ndarray, "rings axes ends"]:
+        """How head and tail move [mm] in so many `rings` after the tilt has risen by 1 bar."""
         path = np.zeros((LAGS + rings, 2, 2))
         tilt = np.pad(np.ones((rings, 2)), ((LAGS, 0), (0, 0)))
         for ring in range(rings):
-            path[LAGS + ring] = (
-                self.next(path[ring : LAGS + ring][::-1], tilt[ring : LAGS + ring + 1][::-1]) - self.constant
-            )
+            postures = path[ring : LAGS + ring][::-1]
+            tilts = tilt[ring : LAGS + ring + 1][::-1]
+            path[LAGS + ring] = self.next(postures, tilts) - self.constant
         return path[LAGS:]

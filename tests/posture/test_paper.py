@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tbmjax import posture
-from tbmjax.posture import selection
+from tbmjax.posture import pipelines, selection
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +22,8 @@ def model(log):
 def test_the_selection_keeps_the_input_that_matters_and_scores_a_free_run(kind):
     x = np.random.default_rng(0).uniform(-0.5, 0.5, (200, 3))
     y = x[:, 1]
-    cases = selection.Cases(np.column_stack([x, np.roll(y, 1)]), y, np.ones(200, bool))
-    found = selection.select(kind, cases, selection.Budget(8, 2, steps=200, trees=30))
+    cases = pipelines.Cases(np.column_stack([x, np.roll(y, 1)]), y, np.ones(200, bool))
+    found = selection.select(kind, cases, pipelines.Budget(8, 2, steps=200, trees=30))
     path = [y[149]]
     for row in x[150:]:
         path.append(found.pipeline(np.append(row, path[-1])[None])[0])
