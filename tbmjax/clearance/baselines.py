@@ -1,28 +1,72 @@
 """Networks without physics, to set the twin beside."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float
 
 from tbmjax import learn
 
-_CAPACITY = 4096
+_CAPACITY = 4096  # cases are padded to it, so that each refit of a walk shares one program
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """The baselines' sizes and training: small and strongly decayed, since a drive has only hundreds of rings.
+
+    Attributes:
+        hidden: The units of each of the MLP's hidden layers.
+        last_gain: Factor on its last layer's first weights, so that it starts near the mean.
+        lstm_units: Of the LSTM.
+        steps, batch_size, learning_rate, weight_decay: As in `learn.train`.
+    """
+
+    hidden: tuple[int, ...] = (64, 64)
+    last_gain: float = 0.1
+    lstm_units: int = 32
+    steps: int = 600
+    batch_size: int = 64
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.5
+
+
+CONFIG = NetworkConfig()
 
 
 def _last_step_loss(model: Any, batch: dict) -> Array:
     return learn.masked_mean(learn.soft_absolute, model(batch["x"])[:, -1], batch["y"])
 
 
-def fit_network(name: str, x: np.ndarray, y: np.ndarray, seed: int) -> Callable:
-    """The function from `x` to `y`, by a "network", or by an "lstm" on sequences (cases, rings, inputs)."""
-    x_scaler, y_scaler = learn.Scaler.standard(x.reshape(-1, x.shape[-1])), learn.Scaler.standard(y)
+def fit_network(
+    name: str, x: Float[np.ndarray, "cases *rings inputs"], y: Float[np.ndarray, "cases outputs"], seed: int
+) -> Callable:
+    """The function from `x` to `y`. The `name` is "network" for an MLP, or "lstm" where each case has several rings."""
+    inputs = x.shape[-1]
+    outputs = y.shape[1]
+    x_scaler = learn.Scaler.standard(x.reshape(-1, inputs))
+    y_scaler = learn.Scaler.standard(y)
     data, rows = learn.padded({"x": x_scaler(x), "y": y_scaler(y)}, _CAPACITY)
-    model: Any = learn.MLP([x.shape[-1], 64, 64, y.shape[1]], seed=seed, last_gain=0.1)
+    model: Any
     if name == "lstm":
-        model = learn.LSTM(x.shape[-1], 32, y.shape[1], seed=seed)
-    loss_fn = _last_step_loss if name == "lstm" else learn.robust_loss
-    options = {"rows": rows, "batch_size": 64, "steps": 600, "learning_rate": 5e-3, "weight_decay": 0.5, "seed": seed}
-    model = learn.train(model, loss_fn, data, **options).model  # type: ignore[arg-type]
-    return lambda x: y_scaler.undo(learn.in_blocks(model, x_scaler(x)).reshape(len(x), -1, y.shape[1])[:, -1])
+        model = learn.LSTM(inputs, CONFIG.lstm_units, outputs, seed=seed)
+    else:
+        model = learn.MLP([inputs, *CONFIG.hidden, outputs], seed=seed, last_gain=CONFIG.last_gain)
+    trained = learn.train(
+        model,
+        _last_step_loss if name == "lstm" else learn.robust_loss,
+        data,
+        rows=rows,
+        steps=CONFIG.steps,
+        batch_size=CONFIG.batch_size,
+        learning_rate=CONFIG.learning_rate,
+        weight_decay=CONFIG.weight_decay,
+        seed=seed,
+    )
+
+    def predict(x: np.ndarray) -> np.ndarray:
+        by_ring = learn.in_blocks(trained.model, x_scaler(x)).reshape(len(x), -1, outputs)
+        return y_scaler.undo(by_ring[:, -1])
+
+    return predict

@@ -8,20 +8,18 @@ from tbmjax.results import Evaluation, about
 from tbmjax.shield.evaluation import TWINS, Walk
 
 MAX_HORIZON = 10
-_PAPER = {"paper": (True, True), "paper_offline": (True, False), "paper_plain": (False, False)}  # physics, online
+_PAPER = ("paper", "paper_offline", "paper_plain")  # as published; never retrained; and without its physics too
 METHODS = (*TWINS, "network", "lightgbm", "xgboost", "lstm", *_PAPER)
-_LSTM_RINGS = 6
+_LSTM_RINGS = 6  # that the LSTM reads back
 
 
 def _paper(name: str, walk: Walk, seed: int) -> learn.Method:
     from tbmjax.clearance import paper
 
-    informed, online = _PAPER[name]
+    physics_weight = 0.0 if name == "paper_plain" else paper.PHYSICS_WEIGHT
     rings = walk.rings
     models = {
-        horizon: paper.Online(
-            paper.Table.of(rings.log, horizon, walk.given_settings), paper.PHYSICS_WEIGHT * informed, seed
-        )
+        horizon: paper.Online(paper.Table.of(rings.log, horizon, walk.given_settings), physics_weight, seed)
         for horizon in walk.origins
     }
 
@@ -30,7 +28,7 @@ def _paper(name: str, walk: Walk, seed: int) -> learn.Method:
             model.update(known)
         return lambda rows, origins, horizon: rings.as_logged(rings.targets, models[horizon].gaps(rows))
 
-    return learn.Method(fit, growth=None, every=paper.UPDATE_RINGS if online else None)
+    return learn.Method(fit, growth=None, every=paper.UPDATE_RINGS if name == "paper" else None)
 
 
 def _network(name: str, walk: Walk, seed: int) -> learn.Method:

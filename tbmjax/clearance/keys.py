@@ -13,9 +13,14 @@ from tbmjax.text import say
 
 @dataclass(frozen=True)
 class KeyRules:
-    """Keys run from 1 to `positions`.
+    """The keys that may come next on one drive.
 
-    The `shifts` come from the segment angles, or else are those `seen` in the log.
+    Attributes:
+        positions: Keys run from 1 to this.
+        last: The last ring's key.
+        shifts: The allowed steps from one key to the next, each under `positions`.
+        banned: The keys that may not be used.
+        seen: Whether the project gives no segment angles, so that only the log's own shifts and keys are allowed.
     """
 
     positions: int
@@ -26,7 +31,14 @@ class KeyRules:
 
     @classmethod
     def of(cls, log: site.Log) -> "KeyRules":
-        positions, ring, keys = key_positions(log), log.project.ring, log["key_position"]
+        """The rules after the log's last ring.
+
+        Raises:
+            InputError: That ring has no key position.
+        """
+        positions = key_positions(log)
+        ring = log.project.ring
+        keys = log["key_position"]
         if np.isnan(keys[-1]):
             raise InputError(
                 say(
@@ -35,16 +47,19 @@ class KeyRules:
                     row=log.data.index[-1],
                 )
             )
-        banned = {(key - 1) % positions + 1 for key in ring.banned_keys}
+
+        def in_range(key: float) -> int:
+            return int((key - 1) % positions + 1)
+
+        banned = {in_range(key) for key in ring.banned_keys}
         if ring.segment_angles_deg:
             shifts = physics.free_key_shifts(np.radians(ring.segment_angles_deg).tolist(), positions)
         else:
-            steps = np.diff(keys)[~np.isnan(np.diff(keys))].astype(int) % positions
-            shifts = sorted(set(steps.tolist()) - {0})
-            banned |= set(range(1, positions + 1)) - set(
-                ((keys[~np.isnan(keys)] - 1) % positions + 1).astype(int).tolist()
-            )
-        return cls(positions, (int(keys[-1]) - 1) % positions + 1, shifts, banned, not ring.segment_angles_deg)
+            steps = np.diff(keys)
+            shifts = sorted({int(step) % positions for step in steps[~np.isnan(steps)]} - {0})
+            used = {in_range(key) for key in keys[~np.isnan(keys)]}
+            banned |= set(range(1, positions + 1)) - used
+        return cls(positions, last=in_range(keys[-1]), shifts=shifts, banned=banned, seen=not ring.segment_angles_deg)
 
     def refusal(self, key: int) -> str:
         """Why `key` cannot come next; empty if it can."""

@@ -40,6 +40,7 @@ class ClearanceModel(ShieldModel):
         """Each gauge and the smallest gap in the next three rings, with 90% intervals.
 
         Args:
+            log: The ring report so far.
             keys: Of the next rings; by default the best. Rings beyond those given are taken as untapered.
             settings: None for how this crew usually steers; "held" for the last ring's pressures; or pressures and
                 `key_position` of your own in the log's units, as {quantity: value} or one such for each ring ahead.
@@ -63,6 +64,7 @@ class ClearanceModel(ShieldModel):
         """The next key, and the jack pressures where the log has the four deviations.
 
         Args:
+            log: The ring report so far.
             at: A ring as of which to answer, in place of the last.
 
         Raises:
@@ -113,14 +115,16 @@ class ClearanceModel(ShieldModel):
 
         forecast = _forecast(situation, course, keys)
         feasible = bool(forecast.smallest.gap_mm.min() >= forecast.limit_mm)
-        binding_limit = None if feasible else planner.binding_limit(plans.smallest_gap_mm[0])
         gap_warnings = [warning for warning in forecast.warnings if warning not in situation.warnings]
-        lead = []
+        binding_limit = None
         if not feasible:
-            limit = forecast.limit_mm
-            lead = [
-                say("No plan keeps the gap above {limit:g} mm. What binds is {name}.", limit=limit, name=binding_limit)
-            ]
+            binding_limit = planner.binding_limit(plans.smallest_gap_mm[0])
+            no_plan = say(
+                "No plan keeps the gap above {limit:g} mm. What binds is {name}.",
+                limit=forecast.limit_mm,
+                name=binding_limit,
+            )
+            gap_warnings.insert(0, no_plan)
         return ClearanceAdvice(
             **fields,
             expected=expected,
@@ -139,7 +143,7 @@ class ClearanceModel(ShieldModel):
             planned_keys=keys,
             feasible=feasible,
             binding_limit=binding_limit,
-            **about(log, warnings=[*lead, *gap_warnings, *warnings, *situation.warnings], notes=notes),
+            **about(log, warnings=[*gap_warnings, *warnings, *situation.warnings], notes=notes),
         )
 
 

@@ -20,18 +20,34 @@ from tbmjax.text import say
 from tbmjax.twin.outline import Outline
 from tbmjax.twin.steering import Settings
 
-_USUAL_RINGS = 100  # over which the usual gaps are taken
-_WEIGHTS = (1.0, 0.1, 0.3, 3.0, 10.0)  # of the gaps against the deviations, along the front; the first is the advice's
-_OVERRIDING = 30.0  # a weight at which the deviations no longer count
-_NOTABLE_GAIN = 1.0  # mm
+
+@dataclass(frozen=True)
+class PlanningConfig:
+    """How the plans are compared and explained. A weight is that of the gaps against the deviations.
+
+    Attributes:
+        usual_rings: The last rings, over which each gauge's usual gap is taken.
+        front_weights: At which the front is traced, a tenfold either way. The first is the advice's.
+        overriding_weight: At which the deviations no longer count.
+        notable_gain: What lifting a limit must add to the gap for that limit to be named [mm]. Gauges read no finer.
+    """
+
+    usual_rings: int = 100
+    front_weights: tuple[float, ...] = (1.0, 0.1, 0.3, 3.0, 10.0)
+    overriding_weight: float = 30.0
+    notable_gain: float = 1.0
+
+
+CONFIG = PlanningConfig()
 
 
 def outline_of(rings: Rings) -> Outline:
     """The gap around the ring, for this log's gauges."""
     tail = rings.log.project.machine.tail_inner_diameter_m
     ring = rings.log.project.ring.outer_diameter_m
-    usual = np.nanmean(rings.readings.gaps[-_USUAL_RINGS:], 0)
-    return Outline.of(rings.gauges.angles, usual, tail and ring and 1e3 * (tail - ring) / 2)
+    usual = np.nanmean(rings.readings.gaps[-CONFIG.usual_rings :], 0)
+    nominal = 1e3 * (tail - ring) / 2 if tail and ring else None
+    return Outline.of(rings.gauges.angles, usual, nominal)
 
 
 def planner_rules(rules: KeyRules, rings: Rings) -> key_plans.Rules:
@@ -60,6 +76,7 @@ class KeyPlanner:
     def of(
         cls, model: ShieldModel, situation: Situation, tilt_change: np.ndarray | None, decision: Decision | None = None
     ) -> "KeyPlanner":
+        """The planner under a `tilt_change` as in `whatif.settings_of`. With a `decision` it plans pressures too."""
         settings = whatif.settings_of(model.twin, situation, tilt_change)
         posture = None if decision is None else (decision.problem, decision.moves)
         return cls(model, situation, settings, KeyRules.of(situation.rings.log), posture)
@@ -138,7 +155,9 @@ class KeyPlanner:
         """The plans that none beats in both gap and deviation, or stroke difference, as the gaps count less or more."""
         import moocore
 
-        plans = pd.concat([self.plans(weight).assign(weight=weight) for weight in _WEIGHTS], ignore_index=True)
+        plans = pd.concat(
+            [self.plans(weight).assign(weight=weight) for weight in CONFIG.front_weights], ignore_index=True
+        )
         other = plans.deviation_mm if self.posture else plans.stroke_difference_mm.fillna(0.0)
         plans["picked"] = plans.index == 0
         optimal = moocore.is_nondominated(np.column_stack([-plans.smallest_gap_mm, other]))
@@ -157,6 +176,7 @@ class KeyPlanner:
             )
             unlimited = problem._replace(policy=problem.policy._replace(actuators=wide))
             trials[say("the limits on jack pressure")] = replace(self, posture=(unlimited, moves)).plans()
-            trials[say("the limit on deviation")] = self.plans(_OVERRIDING)
-        name, plans = max(trials.items(), key=lambda trial: trial[1].smallest_gap_mm.max())
-        return name if plans.smallest_gap_mm.max() > reached + _NOTABLE_GAIN else say("the taper of the rings")
+            trials[say("the limit on deviation")] = self.plans(CONFIG.overriding_weight)
+        gaps = {name: plans.smallest_gap_mm.max() for name, plans in trials.items()}
+        name = max(gaps, key=gaps.__getitem__)
+        return name if gaps[name] > reached + CONFIG.notable_gain else say("the taper of the rings")
