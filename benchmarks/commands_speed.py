@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 import tbmjax
 from benchmarks import timing
+from benchmarks.targets import at_most
 from benchmarks.timing import header, row, timed
 
 IMPORT = [sys.executable, "-c", "import jax, flax.nnx, pandas"]
@@ -22,7 +24,9 @@ COMMANDS = [
     f"posture fit {LOG} --model posture.tbm",
     f"posture advise {LOG} --model posture.tbm",
     f"posture evaluate {LOG} --out out",
+    f"posture predict {LOG}",
     f"clearance advise {LOG}",
+    f"clearance predict {LOG}",
     "anomaly detect site/stream.csv --project site/project.toml --out out",
 ]
 SLOW_COMMANDS = [
@@ -69,6 +73,20 @@ def commands(folder, listed):
         )
 
 
+def busy(folder):
+    header("warm, whole process", "alone, s", "three at once, s", "ratio")
+    for job in ("posture", "clearance"):
+
+        def evaluate(index, job=job):
+            command = f"{job} evaluate {LOG} --out busy-{index}"
+            return process([sys.executable, "-m", "tbmjax", *command.split()], folder, folder / "busy-cache")[0]
+
+        alone = min(evaluate(0) for _ in range(3))
+        with ThreadPoolExecutor(3) as pool:
+            together = max(pool.map(evaluate, range(3)))
+        row(f"`{job} evaluate`", alone, together, at_most(together / alone, 3))
+
+
 def jobs():
     header("Python, warm", "640 rings, s", "6,400 rings, s")
     logs = [tbmjax.simulate.ShieldDrive(3, rings=rings).run().log() for rings in (640, 6400)]
@@ -98,5 +116,6 @@ def streams(folder):
 def main(listed=COMMANDS + SLOW_COMMANDS):
     with tempfile.TemporaryDirectory() as name:
         commands(Path(name), listed)
+        busy(Path(name))
         streams(Path(name))
         jobs()
