@@ -12,6 +12,11 @@ from pathlib import Path
 from typing import Any
 
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.-]+)'")
+# Most commands spend far longer compiling than running, and these flags halve that. An unknown extra option is ignored.
+_QUICK_COMPILATION = (
+    "--xla_backend_optimization_level=1 --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
+)
+_LONG_RUNNING = {"sweep"}
 
 
 def _prepare_jax() -> None:
@@ -19,6 +24,9 @@ def _prepare_jax() -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tbmjax" / platform.node()
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("TBMJAX_TRACES", str(Path(os.environ["JAX_COMPILATION_CACHE_DIR"]) / "traces"))
+    if not _LONG_RUNNING.intersection(sys.argv[1:2]):
+        os.environ.setdefault("XLA_FLAGS", _QUICK_COMPILATION)
     # XLA logs a false alarm about processor features for every program that it loads from the cache.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # The solves here are small. Threads only wait for each other, and for far longer on a busy machine.

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
+from tbmjax import programs
 from tbmjax.engine.parts import Alignment, Ground
 from tbmjax.engine.records import GAUGE_DEGREES, Disturbance
 from tbmjax.engine.scene import Scene
@@ -58,7 +59,7 @@ def _first_ground(ground: Ground) -> Ground:
     )
 
 
-@eqx.filter_jit
+@programs.jit
 def step_response(scene: Scene, rings: int = 20) -> Response:
     """The response over `rings` rings in the scene's first ground, with the tail clear of the seals."""
     machine = scene.machine
@@ -88,7 +89,7 @@ def step_response(scene: Scene, rings: int = 20) -> Response:
     return Response(to_tilt, to_force, to_curve, to_key, moment)
 
 
-@eqx.filter_jit
+@programs.jit
 def step_responses(scenes: Scene, rings: int = 20) -> Response:
     """The `step_response` over `rings` rings of each of many `scenes`, as `SceneRange.draw` gives them."""
     return eqx.filter_vmap(lambda scene: step_response(scene, rings))(scenes)

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from tbmjax import physics
+from tbmjax import physics, programs
 from tbmjax.engine import limits, newton
 from tbmjax.engine.loads import BUILT_IN, STATIONS, Load, LoadFn, Pose, Shove
 from tbmjax.engine.parts import Alignment, Ground, Lining, Machine
@@ -151,7 +151,7 @@ class Scene(eqx.Module):
         return total
 
 
-@eqx.filter_jit
+@programs.jit
 def trim(scene: Scene, chainage: Float[Array, ""]) -> tuple[Float[Array, "2"], Float[Array, ""], Float[Array, "2"]]:
     """How the shield of a `scene` must lie and be pushed to run straight at `chainage` [m].
 

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
-from tbmjax import physics
+from tbmjax import physics, programs
 from tbmjax.engine import limits
 from tbmjax.engine.balance import advance_step, ring_offset_of, trace_at
 from tbmjax.engine.loads import Shove, tail_gap
@@ -54,7 +54,7 @@ class _Excavation(NamedTuple):
     stalled: Bool[Array, ""]
 
 
-@eqx.filter_jit
+@programs.jit
 def init(scene: Scene, head: tuple[float, float] | Float[Array, "2"] = (0.0, 0.0)) -> State:
     """A `scene`'s shield in trim at chainage 0, parallel to the design axis at the deviation `head` [m]."""
     tilt, _, _ = trim(scene, jnp.zeros(()))
@@ -144,7 +144,7 @@ def _in_current_precision(records: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf.astype(float) if eqx.is_inexact_array(leaf) else leaf, records)
 
 
-@eqx.filter_jit
+@programs.jit
 def _step(scene: Scene, state: State, controls: Controls, disturbance: Disturbance | None) -> tuple[State, Drive]:
     scene, state, controls, disturbance = _in_current_precision((scene, state, controls, disturbance))
     machine = scene.machine
@@ -236,7 +236,7 @@ def step(scene: Scene, state: State, controls: Controls, disturbance: Disturbanc
     return _step(scene, state, controls, disturbance and _shaped(disturbance, (), groups))
 
 
-@eqx.filter_jit
+@programs.jit
 def _rollout(scene: Scene, controls: Controls, disturbance: Disturbance | None, state: State | None) -> Drive:
     scene, state = _in_current_precision((scene, state))
     start = init(scene) if state is None else state

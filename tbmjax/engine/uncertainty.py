@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
+from tbmjax import programs
 from tbmjax.engine.limits import MEMORY_RINGS
 from tbmjax.engine.scene import Scene
 from tbmjax.physics import Value, array_field
@@ -116,6 +117,6 @@ class SceneRange(eqx.Module):
         return _draw(self, np.concatenate([half, -half])[:count])
 
 
-@eqx.filter_jit
+@programs.jit
 def _draw(scenes: SceneRange, normals: Value) -> Scene:
     return jax.vmap(scenes.at)(normals)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from tbmjax import programs
 from tbmjax.physics import Value
 from tbmjax.plan import steering
 from tbmjax.plan.planner import excess, solve
@@ -99,7 +99,7 @@ class Plans(NamedTuple):
     deviation: Float[Array, " plans"]
 
 
-@eqx.filter_jit
+@programs.jit
 def plans(
     twin: SteeringTwin,
     state: State,

@@ -7,12 +7,12 @@ block of rings.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from tbmjax import programs
 from tbmjax.physics import Value
 from tbmjax.plan.jacks import Actuators
 from tbmjax.plan.planner import excess, solve
@@ -232,7 +232,7 @@ class Plan(NamedTuple):
     at_step: Bool[Array, " groups"]
 
 
-@eqx.filter_jit
+@programs.jit
 def plan_of(problem: Problem, moves: Moves) -> Plan:
     """The `moves` as pressures within the limits. Without a move, pressures within them stay exactly as they are."""
     jacks = problem.policy.actuators
@@ -250,7 +250,7 @@ def plan_of(problem: Problem, moves: Moves) -> Plan:
     )
 
 
-@eqx.filter_jit
+@programs.jit
 def steer(
     twin: SteeringTwin, state: State, turn: Value, current: Value, policy: Policy, fewest: Value = False
 ) -> tuple[Problem, Moves]:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from tbmjax import engine, physics
+from tbmjax import engine, physics, programs
 
 # The unknowns are *normals*: each is standard normal under its prior. These are their places.
 SCENE = slice(len(engine.PARAMETERS))  # the machine's and the ground's parameters
@@ -120,7 +119,7 @@ def _load_misses(scene: engine.Scene, problem: Problem, drive: engine.Drive) -> 
     return jnp.sum(jnp.where(middle, misses, 0.0), 0) / jnp.maximum(jnp.sum(middle, 0), 1)
 
 
-@eqx.filter_jit
+@programs.jit
 def linearise(
     normals: physics.Value, problem: Problem
 ) -> tuple[Float[Array, " residuals"], Float[Array, "residuals normals"], Float[Array, "rings axes ends"]]:

@@ -1,13 +1,12 @@
 """What advice would have done on a drive: the log's own disturbances, on a plant that is fitted to that log."""
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
 
-from tbmjax import site
+from tbmjax import programs, site
 from tbmjax.errors import InputError
 from tbmjax.physics import Value
 from tbmjax.plan import steering
@@ -29,7 +28,7 @@ _LEAST_HISTORY = 50
 _LOST = 1000.0  # mm off line
 
 
-@eqx.filter_jit
+@programs.jit
 def _under_advice(
     twin: SteeringTwin, state: State, plant: Plant, start: tuple, rings: tuple, policy: steering.Policy, fewest: Value
 ) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from tbmjax import engine, site
+from tbmjax import engine, programs, site
 from tbmjax.errors import InputError
 from tbmjax.shield import wording
 from tbmjax.shield.rings import MIN_RINGS, Rings, signals_of
@@ -50,7 +50,7 @@ TRACED_RINGS = 1000  # no answer looks further back in a trace
 
 WalkFn = Callable[[SteeringTwin, State, Reading], tuple[State, Trace]]
 
-_init = eqx.filter_jit(SteeringTwin.init)
+_init = programs.jit(SteeringTwin.init)
 
 
 def twin_of(rings: Rings, scenes: engine.SceneRange | None = None) -> SteeringTwin:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import equinox as eqx
 import jax
 import numpy as np
 import pandas as pd
 
+from tbmjax import programs
 from tbmjax.errors import InputError
 from tbmjax.plan.steering import CONFIG
 from tbmjax.shield import evidence
@@ -23,7 +23,7 @@ _HIGHEST_PRESSURE = 1000.0  # bar: beyond any shield's jacks
 # None for the crew, "held", {quantity: value or values}, or one such for each ring ahead.
 Given: TypeAlias = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame | None
 
-_forecast = eqx.filter_jit(SteeringTwin.forecast)
+_forecast = programs.jit(SteeringTwin.forecast)
 
 
 class WhatIf(NamedTuple):

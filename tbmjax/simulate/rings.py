@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from tbmjax import engine, physics, site
+from tbmjax import engine, physics, programs, site
 from tbmjax.simulate.conditions import METERS, Conditions, Errors
 from tbmjax.simulate.crew import CONFIG, Crew, Memory, choose_key, steer
 
@@ -48,7 +47,7 @@ class Ring(NamedTuple):
     reading: engine.Drive
 
 
-@eqx.filter_jit
+@programs.jit
 def start(scene: engine.Scene, crew: Crew) -> Progress:
     """The drive of a `scene` under a `crew` before its first ring, with the shield on the line and in trim."""
     machine = scene.machine
@@ -141,7 +140,7 @@ def advance(
     return Progress(shield, memory, reading, drag), Ring(controls, truth, reading)
 
 
-@eqx.filter_jit
+@programs.jit
 def advance_some(
     scene: engine.Scene, crew: Crew, progress: Progress, conditions: Conditions, orders: Orders, count: physics.Value
 ) -> tuple[Progress, Ring]:

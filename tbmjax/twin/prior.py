@@ -3,14 +3,13 @@
 The twin's equations are fitted to a trial drive of each machine (`trials`). The fits' mean and scatter are the prior.
 """
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from tbmjax import engine
+from tbmjax import engine, programs
 from tbmjax.twin.autoregression import AutoregressionConfig, Prior
 from tbmjax.twin.past import Past, empty_past, feature_signals, features, moved
 from tbmjax.twin.trials import OUTPUTS, SIGNALS, PriorConfig, Trial, draw_trials, trial_log
@@ -57,7 +56,7 @@ def _ridge_fits(
     return jnp.linalg.solve(systems, (moments * allowed[None])[..., None])[..., 0]
 
 
-@eqx.filter_jit
+@programs.jit
 def _fit_to_trials(responses: engine.Response, trials: Trial, signals: tuple[str, ...], config: PriorConfig) -> Prior:
     outputs = sum(name in OUTPUTS for name in signals)
     allowed = _allowed_features(signals, outputs)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tbmjax import programs
 from tbmjax.physics import Value
 
 BLOCK = 256  # rows that one compiled call takes in
 
 
-@eqx.filter_jit
+@programs.jit
 def _first_rows(step_fn: Callable, twin: Any, state: Any, rows: Any, count: Value) -> tuple[Any, Any]:
     """A scan over the first `count` of the `rows`. The outputs of the others are zeros."""
     rows = jax.tree.map(jnp.asarray, rows)
