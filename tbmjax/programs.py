@@ -8,6 +8,7 @@ each kind of arguments, and later runs read that back. Without the variable, `ji
 import hashlib
 import os
 import pickle
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -16,70 +17,83 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 
 from tbmjax.errors import InputError
 from tbmjax.files import write_files
 
 
 def jit(fn: Callable) -> Callable:
-    """Compile `fn`. It must read nothing that can change but its arguments, and those must be picklable."""
+    """Compile `fn`. It must read nothing that can change but its arguments, and its result must be picklable."""
     plain_fn = eqx.filter_jit(fn)
+    kept: dict[str, Callable[[list], Any]] = {}
 
     @wraps(fn)
     def call(*args: Any, **named: Any) -> Any:
         folder = os.environ.get("TBMJAX_TRACES")
-        if not folder:
+        if not folder or any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((args, named))):
             return plain_fn(*args, **named)
-        leaves, structure = jax.tree.flatten((args, named))
-        arrays = [leaf for leaf in leaves if eqx.is_array(leaf)]
-        if any(isinstance(array, jax.core.Tracer) for array in arrays):
-            return plain_fn(*args, **named)
-        kinds = tuple(_kind(leaf) for leaf in leaves)
-        return _kept(Path(folder), fn, structure, kinds, jax.config.jax_enable_x64)(arrays)  # type: ignore[attr-defined]
+        arguments = jax.tree.map(_outlined, (args, named))
+        identity = _identity(fn, arguments)
+        if identity not in kept:
+            kept[identity] = _kept(Path(folder) / f"{fn.__name__}-{identity}", fn, arguments)
+        return kept[identity](_arrays((args, named)))
 
     return call
 
 
-def _kind(leaf: Any) -> Any:
-    """An array's shape and type, or any other argument itself, with its type since 1 == 1.0 == True."""
+def _outlined(leaf: Any) -> Any:
+    """An array's shape and type in its place. Anything else stays."""
     if eqx.is_array(leaf):
         return jax.ShapeDtypeStruct(leaf.shape, jax.dtypes.canonicalize_dtype(leaf.dtype))
-    return type(leaf), leaf
+    return leaf
+
+
+def _arrays(tree: Any) -> list:
+    return [leaf for leaf in jax.tree.leaves(tree) if eqx.is_array(leaf)]
+
+
+def _filled(outline: Any, arrays: list) -> Any:
+    """A tree of `_outlined` leaves with the `arrays` put back."""
+    given = iter(arrays)
+    return jax.tree.map(lambda leaf: next(given) if isinstance(leaf, jax.ShapeDtypeStruct) else leaf, outline)
 
 
 @cache
-def _code_stamp() -> list[Any]:
+def _code_stamp() -> str:
     """What differs after an edit or an upgrade of the code that is traced."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return [jax.__version__, eqx.__version__, *((str(path), path.stat().st_mtime_ns) for path in sources)]
+    sources = [(str(path), path.stat().st_mtime_ns) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    return hashlib.sha256(repr((jax.__version__, eqx.__version__, sources)).encode()).hexdigest()
 
 
-def _traced(fn: Callable, structure: Any, kinds: tuple) -> tuple[bytearray, Any, Any]:
-    """The program from the arguments' arrays to the result's, their tree, and the result's parts that are no arrays."""
-    layout = []
+def _identity(fn: Callable, arguments: Any) -> str:
+    """A hash of all that a trace depends on. Functions count by their names, without their addresses in this run."""
+    text = repr((_code_stamp(), jax.default_backend(), jnp.result_type(float), fn, jax.tree.flatten(arguments)))
+    return hashlib.sha256(re.sub(r" at 0x\w+", "", text).encode()).hexdigest()
+
+
+def _traced(fn: Callable, arguments: Any) -> tuple[bytearray, Any]:
+    """The program from the arrays of the outlined `arguments` to those of the result, and the result's outline."""
+    outlines = []
 
     def flat_fn(arrays: list) -> list:
-        given = iter(arrays)
-        leaves = [kind[1] if isinstance(kind, tuple) else next(given) for kind in kinds]
-        args, named = jax.tree.unflatten(structure, leaves)
-        result_arrays, others = eqx.partition(fn(*args, **named), eqx.is_array)
-        layout.extend([jax.tree.structure(result_arrays), others])
-        return jax.tree.leaves(result_arrays)
+        args, named = _filled(arguments, arrays)
+        result = fn(*args, **named)
+        outlines.append(jax.tree.map(_outlined, result))
+        return _arrays(result)
 
-    exported = jax.export.export(jax.jit(flat_fn))([kind for kind in kinds if not isinstance(kind, tuple)])
-    return exported.serialize(), *layout  # type: ignore[return-value]
+    flat_fn.__name__ = fn.__name__
+    shapes = [leaf for leaf in jax.tree.leaves(arguments) if isinstance(leaf, jax.ShapeDtypeStruct)]
+    return jax.export.export(jax.jit(flat_fn))(shapes).serialize(), outlines[0]
 
 
-@cache
-def _kept(folder: Path, fn: Callable, structure: Any, kinds: tuple, x64: bool) -> Callable[[list], Any]:
-    """`fn` as a function of its arrays, from the `folder` if it is there."""
-    identity = (_code_stamp(), jax.default_backend(), fn.__module__, fn.__qualname__, structure, kinds, x64)
-    path = folder / f"{fn.__name__}-{hashlib.sha256(pickle.dumps(identity)).hexdigest()}"
+def _kept(path: Path, fn: Callable, arguments: Any) -> Callable[[list], Any]:
+    """`fn` as a function of its arguments' arrays, from the file at `path` if that is there."""
     try:
-        program, tree, others = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):  # not there yet, or cut short by a full disk
-        program, tree, others = _traced(fn, structure, kinds)
+        program, result = pickle.loads(path.read_bytes())
+    except (OSError, EOFError, pickle.UnpicklingError):  # not there yet, or cut short
+        program, result = _traced(fn, arguments)
         with suppress(InputError):  # a folder that cannot be written only costs time
-            write_files({path: pickle.dumps((program, tree, others))})
+            write_files({path: pickle.dumps((program, result))})
     flat_fn = jax.jit(jax.export.deserialize(program).call)
-    return lambda arrays: eqx.combine(jax.tree.unflatten(tree, flat_fn(arrays)), others)
+    return lambda arrays: _filled(result, flat_fn(arrays))
