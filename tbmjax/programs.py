@@ -62,8 +62,10 @@ def _filled(outline: Any, arrays: list) -> Any:
 @cache
 def _code_stamp() -> str:
     """What differs after an edit or an upgrade of the code that is traced."""
-    sources = [(str(path), path.stat().st_mtime_ns) for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    return hashlib.sha256(repr((jax.__version__, eqx.__version__, sources)).encode()).hexdigest()
+    stamp = hashlib.sha256(f"{jax.__version__} {eqx.__version__}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        stamp.update(path.read_bytes())
+    return stamp.hexdigest()
 
 
 def _identity(fn: Callable, arguments: Any) -> str:

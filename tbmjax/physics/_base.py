@@ -7,6 +7,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.custom_derivatives import SymbolicZero
 
@@ -15,6 +16,8 @@ Value = Any
 
 
 def as_float(value: Value) -> Array:
+    if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value)):
+        value = np.asarray(value, jnp.result_type(float))  # JAX would compile a conversion for each shape
     return jnp.asarray(value, dtype=float)
 
 

@@ -118,10 +118,10 @@ class Decision:
         return cls(model, situation, problem, moves, warnings)
 
     def _binding(self, plan: steering.Plan) -> list[str]:
-        jacks = self.problem.policy.actuators
+        current, jacks = jax.device_get((self.problem.current, self.problem.policy.actuators))
         groups = np.array([name.removeprefix("jack_pressure_") for name in self.situation.rings.jacks.names])
         warnings = []
-        if np.any((self.problem.current < jacks.lower) | (self.problem.current > jacks.upper)):
+        if np.any((current < jacks.lower) | (current > jacks.upper)):
             outside = say(
                 "The present pressures are outside the limits. Getting within them comes before the step limit and "
                 "the constant thrust."

@@ -26,7 +26,7 @@ def _scores(twin: SteeringTwin, situation: Situation, cause: str, effects: dict[
     moves = situation.trace.moves[-TRACED_RINGS:] @ np.array([effects.get(name, 0.0) for name in twin.signals])
     coming = twin.place(cause) - len(twin.signals)
     if cause == "tilt":
-        uses = np.asarray(np.diagonal(twin.motion.prior.covariance[0])) > 0
+        uses = np.diagonal(np.asarray(twin.motion.prior.covariance)[0]) > 0
         features = features * uses
     scores = np.zeros((2, 2))
     for axis in range(2):

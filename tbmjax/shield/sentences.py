@@ -1,7 +1,8 @@
 """A shield's rings and limits in words."""
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import ndtr
 
 from tbmjax.shield.directions import offset
 from tbmjax.shield.results import OUTLOOK_RINGS
@@ -23,7 +24,7 @@ def limit_warnings(rings: Rings, course: Course) -> list[str]:
     limit = rings.log.project.limits.deviation_mm
     now = np.stack([rings.readings.head[-1], rings.readings.tail[-1]], 1)
     mean = course.mean[:OUTLOOK_RINGS]
-    chance = ndtr((np.abs(mean) - limit) / course.spread[:OUTLOOK_RINGS])
+    chance = np.vectorize(NormalDist().cdf)((np.abs(mean) - limit) / course.spread[:OUTLOOK_RINGS])
     passed = []
     likely = []
     for index, end in enumerate((say("head"), say("tail"))):

@@ -1,6 +1,7 @@
 """The physics' validation benchmark, on the device at hand and in both precisions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import jax
@@ -11,27 +12,37 @@ from tbmjax.results import Validation
 from tbmjax.text import say
 from tbmjax.validation import realism
 from tbmjax.validation.engines import check_engines
-from tbmjax.validation.equations import check_equation, check_limits
+from tbmjax.validation.equations import Check, check_equation, check_limits
 from tbmjax.validation.references import EQUATIONS
 
 __all__ = ["validate"]
 
 
-def _checks(progress: Callable[[str, int, int], None] | None) -> pd.DataFrame:
-    """A row for each check in each precision."""
-    rows = []
-    for precision in ("float32", "float64"):
-        double = precision == "float64"
-        suites: list[Callable] = [partial(check_equation, name) for name in EQUATIONS]
-        suites += [check_limits, partial(check_engines, converge=double)]
-        with jax.enable_x64(double):
-            for done, suite_fn in enumerate(suites):
-                if progress:
-                    progress(f"Validating in {precision}", done, len(suites))
-                for check in suite_fn():
-                    rows.append((check.subject, check.check, precision, float(check.error), check.tolerance))
-    table = pd.DataFrame(rows, columns=["subject", "check", "precision", "error", "tolerance"])
-    return table.assign(passed=table.error <= table.tolerance)
+def _rows(suite_fn: Callable[[], Iterator[Check]], precision: str) -> list[tuple]:
+    """A row for each of a suite's checks. The precision holds for this thread alone."""
+    with jax.enable_x64(precision == "float64"):
+        return [(check.subject, check.check, precision, float(check.error), check.tolerance) for check in suite_fn()]
+
+
+def _run_all(log: site.Log | None, progress: Callable[[str, int, int], None] | None) -> tuple[pd.DataFrame, ...]:
+    """The table of checks, and that of the drives' statistics. Two threads work, so one compiles while one traces."""
+    own = None if log is None else realism.statistics_of(log)
+    precisions = ("float32", "float64")
+    engines = [(partial(check_engines, converge=precision == "float64"), precision) for precision in precisions]
+    equations = [*(partial(check_equation, name) for name in EQUATIONS), check_limits]
+    suites = [*engines, *((suite_fn, precision) for precision in precisions for suite_fn in equations)]
+    pool = ThreadPoolExecutor(2)
+    try:
+        statistics = pool.submit(realism.compare, own)
+        rows = []
+        for done, found in enumerate(pool.map(lambda suite: _rows(*suite), suites)):
+            rows += found
+            if progress:
+                progress("Validating", done, len(suites))
+        table = pd.DataFrame(rows, columns=["subject", "check", "precision", "error", "tolerance"])
+        return table.assign(passed=table.error <= table.tolerance), statistics.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _worst(checks: pd.DataFrame) -> pd.DataFrame:
@@ -53,8 +64,7 @@ def validate(log: site.Log | None = None, *, progress: Callable[[str, int, int],
     Raises:
         InputError: The log is too short, or lacks the deviations or the jack pressures with their places.
     """
-    statistics = realism.compare(log, progress)
-    table = _checks(progress)
+    table, statistics = _run_all(log, progress)
     device = jax.devices()[0].device_kind
     answer = say(
         "{passed} of {total} checks pass on {device}.", passed=int(table.passed.sum()), total=len(table), device=device

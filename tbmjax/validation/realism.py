@@ -1,6 +1,5 @@
 """What a shield drive looks like in a few statistics, to set simulated drives and a user's log beside real ones."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -85,22 +84,16 @@ def statistics_of(log: site.Log) -> dict[str, float]:
     }
 
 
-def compare(log: site.Log | None = None, progress: Callable[[str, int, int], None] | None = None) -> pd.DataFrame:
+def compare(own: dict[str, float] | None = None) -> pd.DataFrame:
     """Set simulated drives beside real ones.
 
     Args:
-        log: A user's own, to be shown too.
-        progress: Called with a label, what is done and how much there is.
+        own: The `statistics_of` a user's log, to be shown too.
 
     Returns:
         A row for each statistic: the two real drives, the range of 20 simulated slurry drives, and the log.
     """
-    own = None if log is None else statistics_of(log)
-    drives = []
-    for seed in range(DRIVES):
-        if progress:
-            progress("Simulating drives", seed, DRIVES)
-        drives.append(statistics_of(simulate.ShieldDrive(seed, "slurry").run().log()))
+    drives = [statistics_of(simulate.ShieldDrive(seed, "slurry").run().log()) for seed in range(DRIVES)]
     simulated = pd.DataFrame(drives)
     table = pd.DataFrame(STATISTICS.values(), list(STATISTICS)).rename(columns={"label": "statistic"})
     table["simulated_lowest"] = simulated.min()

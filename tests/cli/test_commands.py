@@ -28,7 +28,7 @@ def test_reports_and_the_detector_load_no_jax():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_truncated_program_in_the_cache_is_replaced_without_a_warning(tmp_path):
+def test_kept_programs_answer_as_fresh_ones_and_a_truncated_one_is_replaced(run, tmp_path):
     def predict():
         command = [sys.executable, "-m", "tbmjax", "posture", "predict", RINGS, *PROJECT, "--json"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
@@ -40,6 +40,9 @@ def test_a_truncated_program_in_the_cache_is_replaced_without_a_warning(tmp_path
     second = predict()
     assert second.stdout == first.stdout and "cache" not in second.stderr
     assert not entry.exists() or entry.stat().st_size > 100
+    fresh = run("posture", "predict", RINGS, *PROJECT, "--json")
+    kept, fresh = (pd.DataFrame(json.loads(result.stdout)["forecast"]) for result in (second, fresh))
+    pd.testing.assert_frame_equal(kept, fresh, atol=0.02)
 
 
 @pytest.mark.parametrize("command", [("inspect",), ("anomaly", "detect"), ("posture", "predict")])
