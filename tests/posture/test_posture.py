@@ -95,7 +95,7 @@ def test_both_plans_of_advice_are_what_predict_says(log, model):
     advice = model.advise(log)
     assert not advice.keeps_pressures
     rms = np.sqrt((advice.expected.set_index("plan")[list(DEVIATIONS)] ** 2).mean(axis=1).groupby("plan").mean())
-    assert f"{rms['advised']:.0f} mm off the line, against {rms['held']:.0f} mm" in advice.answer
+    assert f"{rms['advised']:.0f} mm off the line on average, against {rms['held']:.0f} mm" in advice.answer
     for name, settings, tolerance in (("held", "held", 0), ("advised", advice.planned_settings, 1e-3)):
         expected = advice.expected.query("plan == @name and horizon <= 5")
         said = model.predict(log, settings).table
