@@ -6,7 +6,7 @@ from jax.scipy.special import ndtri
 from jaxtyping import ArrayLike
 
 from tbmjax import physics
-from tbmjax.jacking import loads
+from tbmjax.jacking import shared_steps
 from tbmjax.jacking.cases import CONFIG, Drives, Experience
 from tbmjax.jacking.inputs import Cells
 from tbmjax.jacking.steps import Step, Values
@@ -28,7 +28,7 @@ def steps(cells: Cells, given: Values, experience: Experience, percentile: Array
         percentile: The share of such drives [%] whose friction stays below f.
         scatter: A further standard deviation of ln τ, for ground that is poorly known.
     """
-    weight = loads.effective_weight(cells)
+    weight = shared_steps.effective_weight(cells)
     drives = Drives(
         diameter=cells.diameter,
         cover=cells.cover,
@@ -46,8 +46,8 @@ def steps(cells: Cells, given: Values, experience: Experience, percentile: Array
     score = ndtri(percentile / 100)
     stress = median * jnp.exp(score * spread)
 
-    overburden = loads.overburden(cells)
-    cutting = loads.cutting_pressure(cells, given)
+    overburden = shared_steps.overburden(cells)
+    cutting = shared_steps.cutting_pressure(cells, given)
     face = jnp.maximum(overburden.value, cutting.value) * physics.face_area(cells.bore)
 
     silo = "γ′b/tan φ·(1 − exp(−H·tan φ/b)), b = D/2 + D·tan(45° − φ/2)"
@@ -67,9 +67,9 @@ def steps(cells: Cells, given: Values, experience: Experience, percentile: Array
         Step("d", say("unlikeness to the measured drives"), _FITTED, "", unlikeness),
         Step("s", say("scatter of the friction's logarithm"), spreads, "", spread),
         Step("z", say("normal score of the percentile"), "Φ⁻¹(P_d/100)", "", score),
-        loads.unit_friction("τ₅₀·exp(z·s)", stress),
+        shared_steps.unit_friction("τ₅₀·exp(z·s)", stress),
         overburden,
         cutting,
-        loads.face_force("max(σ_v, p_c)·πD_g²/4", face),
-        loads.friction("πD·τ", jnp.pi * cells.diameter * stress),
+        shared_steps.face_force("max(σ_v, p_c)·πD_g²/4", face),
+        shared_steps.friction("πD·τ", jnp.pi * cells.diameter * stress),
     ]

@@ -9,12 +9,12 @@ import pandas as pd
 from tbmjax import site
 from tbmjax.errors import InputError
 from tbmjax.jacking import calculation, default, inputs
+from tbmjax.jacking.calculator import Calculator
 from tbmjax.jacking.capacity import Capacity
 from tbmjax.jacking.methods import METHODS
 from tbmjax.jacking.results import Design
 from tbmjax.jacking.stations import Layout, place_stations
-from tbmjax.jacking.steps import GIVEN, Step
-from tbmjax.jacking.study import Study
+from tbmjax.jacking.steps import FACE_FORCE, FRICTION, GIVEN, Step, value_of
 from tbmjax.site.project import SOIL_KINDS
 from tbmjax.text import say
 
@@ -60,29 +60,29 @@ def design(project: str | Path | dict | site.Project, *, method: str = default.N
     project = site.read_project(project)
     needed = ("jacking.length_m", "pipe.outer_diameter_m", "pipe.wall_m", "jacking.bore_diameter_m")
     length = inputs.required(project, *needed)[0]
-    study = Study.of(project, length)
-    steps = {name: study.steps(name) for name in _applicable(study, method)}
-    pushes = {name: study.push(one) for name, one in steps.items()}
-    forces = _forces_table(study, {name: pushed.jacking_force for name, pushed in pushes.items()})
+    calculator = Calculator.of(project, length)
+    steps = {name: calculator.steps(name) for name in _applicable(calculator, method)}
+    pushes = {name: calculator.push(one) for name, one in steps.items()}
+    forces = _forces_table(calculator, {name: pushed.jacking_force for name, pushed in pushes.items()})
     peaks = forces.drop(columns="distance").max()
     if not np.isfinite(pushes[method].jacking_force).all():
         raise InputError("The force is beyond any number. Check the curves' radii and the units in the project file.")
 
-    capacity = Capacity.of(project, study.given, length)
-    parts = {say("input"): calculation.input_steps(study), **steps}
-    parts[say("design")] = calculation.force_steps(study, steps[method], pushes[method])
+    capacity = Capacity.of(project, calculator.given, length)
+    parts = {say("input"): calculation.input_steps(calculator), **steps}
+    parts[say("design")] = calculation.force_steps(calculator, steps[method], pushes[method])
     layout = None
     if capacity.least is not None:
         layout = place_stations(
-            lambda places: np.asarray(study.push(steps[method], places).sections),
+            lambda places: np.asarray(calculator.push(steps[method], places).sections),
             project,
-            study.given,
+            calculator.given,
             length,
             capacity.least,
         )
         parts[say("limits")] = _limit_steps(project, capacity)
         parts[say("stations")] = layout.steps() if layout else []
-    cell = int(np.argmax(steps[method][-1].value[study.driven]))
+    cell = int(np.argmax(value_of(steps[method], FRICTION)[calculator.driven]))
     limits = pd.DataFrame({"limit": list(capacity.limits), "capacity_kn": list(capacity.limits.values())})
     return Design(
         name=project.name,
@@ -90,7 +90,7 @@ def design(project: str | Path | dict | site.Project, *, method: str = default.N
         answer=_answer(project, method, peaks, capacity, layout),
         warnings=(
             *_force_warnings(project, method, peaks, capacity, layout),
-            *_ground_warnings(study, steps[default.NAME]),
+            *_ground_warnings(calculator, steps[default.NAME]),
         ),
         notes=(
             *_direction_notes(project, length),
@@ -105,24 +105,24 @@ def design(project: str | Path | dict | site.Project, *, method: str = default.N
         peak_percentiles_kn={name: float(peaks[name]) for name in _PERCENTILES},
         governing=capacity.governing,
         limit_kn=capacity.least,
-        steps_at_m=min(float(study.cells.distance[cell]), length),
-        methods=_methods_table(study, steps, peaks),
+        steps_at_m=min(float(calculator.cells.distance[cell]), length),
+        methods=_methods_table(calculator, steps, peaks),
         forces=forces,
-        sensitivity=_sensitivity(study, method, peaks[method]),
+        sensitivity=_sensitivity(calculator, method, peaks[method]),
         steps=calculation.table_of(parts, cell),
         limits=limits.assign(utilisation=peaks[method] / limits.capacity_kn),
-        coefficients=calculation.coefficients_table(study),
-        ground=_ground_table(study, steps[method]),
+        coefficients=calculation.coefficients_table(calculator),
+        ground=_ground_table(calculator, steps[method]),
         stations=layout.table() if layout else None,
-        sections=_sections_table(study, layout) if layout else None,
+        sections=_sections_table(calculator, layout) if layout else None,
     )
 
 
-def _applicable(study: Study, chosen: str) -> list[str]:
+def _applicable(calculator: Calculator, chosen: str) -> list[str]:
     """The methods that were made for all of the drive's ground. The `chosen` one must be among them."""
     if chosen != default.NAME and chosen not in METHODS:
         raise InputError(f"There is no method {chosen!r}. Choose from: {', '.join([default.NAME, *METHODS])}.")
-    holds = {name: method.scope.holds(study.cells)[study.driven] for name, method in METHODS.items()}
+    holds = {name: method.scope.holds(calculator.cells)[calculator.driven] for name, method in METHODS.items()}
     names = [default.NAME, *(name for name in METHODS if holds[name].all())]
     if chosen not in names:
         raise InputError(
@@ -132,36 +132,36 @@ def _applicable(study: Study, chosen: str) -> list[str]:
     return names
 
 
-def _forces_table(study: Study, by_method: dict) -> pd.DataFrame:
-    columns = {"distance": study.distance}
+def _forces_table(calculator: Calculator, by_method: dict) -> pd.DataFrame:
+    columns = {"distance": calculator.distance}
     columns |= {name: by_method.get(name, np.nan) for name in (default.NAME, *METHODS)}
     for name, percentile in _PERCENTILES.items():
-        columns[name] = np.asarray(study.push(study.steps(default.NAME, percentile)).jacking_force)
+        columns[name] = np.asarray(calculator.push(calculator.steps(default.NAME, percentile)).jacking_force)
     return pd.DataFrame(columns).drop_duplicates("distance")
 
 
-def _sections_table(study: Study, layout: Layout) -> pd.DataFrame:
+def _sections_table(calculator: Calculator, layout: Layout) -> pd.DataFrame:
     table = pd.DataFrame(layout.loads, columns=list(layout.table().station))
-    table.insert(0, "distance", study.distance)
+    table.insert(0, "distance", calculator.distance)
     return table.drop_duplicates("distance")
 
 
-def _ground_table(study: Study, steps: list[Step]) -> pd.DataFrame:
+def _ground_table(calculator: Calculator, steps: list[Step]) -> pd.DataFrame:
     columns = {
-        "distance": study.cells.distance,
-        "face_force_kn": steps[-2].value,
-        "friction_kn_per_m": steps[-1].value,
-        "curvature": study.cells.curvature,
+        "distance": calculator.cells.distance,
+        "face_force_kn": value_of(steps, FACE_FORCE),
+        "friction_kn_per_m": value_of(steps, FRICTION),
+        "curvature": calculator.cells.curvature,
     }
-    return pd.DataFrame(columns, dtype=float)[study.driven]
+    return pd.DataFrame(columns, dtype=float)[calculator.driven]
 
 
-def _methods_table(study: Study, steps: dict[str, list[Step]], peaks: pd.Series) -> pd.DataFrame:
+def _methods_table(calculator: Calculator, steps: dict[str, list[Step]], peaks: pd.Series) -> pd.DataFrame:
     scopes = {default.NAME: say("any ground")} | {name: method.scope.words for name, method in METHODS.items()}
-    perimeter = np.pi * study.cells.diameter[0]
+    perimeter = np.pi * calculator.cells.diameter[0]
     rows = []
     for name, scope in scopes.items():
-        friction = np.mean(steps[name][-1].value[study.driven]) / perimeter if name in steps else np.nan
+        friction = np.mean(value_of(steps[name], FRICTION)[calculator.driven]) / perimeter if name in steps else np.nan
         rows.append((name, peaks[name], friction, scope))
     return pd.DataFrame(rows, columns=["method", "peak_kn", "mean_friction_kpa", "made_for"])
 
@@ -174,17 +174,17 @@ def _limit_steps(project: site.Project, capacity: Capacity) -> list[Step]:
     return steps
 
 
-def _sensitivity(study: Study, method: str, peak: float) -> pd.DataFrame:
+def _sensitivity(calculator: Calculator, method: str, peak: float) -> pd.DataFrame:
     """The % by which the peak rises for 1% of each input."""
 
     def peak_with(name: str, factor: float) -> float:
-        scaled = {name: getattr(study.cells, name) * factor}
+        scaled = {name: getattr(calculator.cells, name) * factor}
         if name == "diameter":  # The overcut stays as it is.
-            scaled["bore"] = study.cells.bore + scaled[name] - study.cells.diameter
-        changed = replace(study, cells=replace(study.cells, **scaled))
+            scaled["bore"] = calculator.cells.bore + scaled[name] - calculator.cells.diameter
+        changed = replace(calculator, cells=replace(calculator.cells, **scaled))
         return float(np.max(changed.push(changed.steps(method)).jacking_force))
 
-    names = [spec.name for spec in fields(study.cells) if spec.name not in {*SOIL_KINDS, "dry", "bore"}]
+    names = [spec.name for spec in fields(calculator.cells) if spec.name not in {*SOIL_KINDS, "dry", "bore"}]
     rises = [peak_with(name, 1 + CONFIG.change) - peak_with(name, 1 - CONFIG.change) for name in names]
     table = pd.DataFrame({"input": names, "elasticity": np.array(rises) / (2 * CONFIG.change * peak)})
     table = table[table.elasticity.abs() > CONFIG.least_elasticity]
@@ -258,8 +258,8 @@ def _direction_notes(project: site.Project, length: float) -> list[str]:
     ]
 
 
-def _ground_warnings(study: Study, default_steps: list[Step]) -> list[str]:
-    project = study.project
+def _ground_warnings(calculator: Calculator, default_steps: list[Step]) -> list[str]:
+    project = calculator.project
     warnings = list(site.shaft_of(project).warnings)
     if axis := site.axis_of(project):
         warnings += axis.warnings
@@ -278,8 +278,8 @@ def _ground_warnings(study: Study, default_steps: list[Step]) -> list[str]:
             warnings.append(
                 say("The soil {soil} has no strength. Give its undrained strength as cohesion_kpa.", soil=name)
             )
-    unlikeness = next(step.value for step in default_steps if step.symbol == "d")
-    if unlikeness[study.driven].max() > CONFIG.unlikeness:
+    unlikeness = value_of(default_steps, "d")
+    if unlikeness[calculator.driven].max() > CONFIG.unlikeness:
         warnings.append(
             say(
                 "No measured drive is like this one in ground, size, depth and lubrication, so the band is wider and "

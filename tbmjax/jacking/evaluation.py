@@ -82,7 +82,19 @@ def _paper(name: str, logs: list[site.Log], seed: int) -> learn.Method:
             if name == "physics"
             else paper.fit(pool, name.replace("paper", "pidann2"), seed)
         )
-        return lambda *where: logs[-1].as_logged("jacking_force", predict_fn(drives[-1].rows_at(*where)))
+
+        def predict(
+            rows: Int[np.ndarray, " cases"], origins: Int[np.ndarray, " cases"], horizon: float
+        ) -> Float[np.ndarray, " cases"]:
+            if name == "lstm":
+                # It reads consecutive rows, so each case goes in behind its own history.
+                histories = drives[-1].histories_at(rows, origins, horizon)
+                forces = predict_fn(np.concatenate(histories)).reshape(len(rows), -1)[:, -1]
+            else:
+                forces = predict_fn(drives[-1].rows_at(rows, origins, horizon))
+            return logs[-1].as_logged("jacking_force", forces)
+
+        return predict
 
     return learn.Method(fit, growth=_PAPER_GROWTH)
 

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from tbmjax import physics
-from tbmjax.jacking import loads
+from tbmjax.jacking import shared_steps
 from tbmjax.jacking.inputs import Cells
 from tbmjax.jacking.steps import Coefficient, Step, Values
 from tbmjax.text import say
@@ -53,7 +53,7 @@ class Method:
     """A way to design.
 
     Attributes:
-        steps_fn: From the cells and the coefficients' values to steps, whose last two are F₀ [kN] and f [kN/m].
+        steps_fn: From the cells and the coefficients' values to steps, which hold F₀ [kN] and f [kN/m].
         scope: Where it applies.
         is_code: Whether it is a standard's, so that a design warns if it asks for more.
         coefficients: Those that it brings, by their keys in `[jacking.coefficients]`.
@@ -86,7 +86,7 @@ def method(
 
 
 def _paper_steps(cells: Cells, as_printed: bool) -> list[Step]:
-    weight = loads.effective_weight(cells)
+    weight = shared_steps.effective_weight(cells)
     found = physics.pipe_friction(replace(cells.paper_case(), unit_weight=weight.value), as_printed=as_printed)
     arch = "γ′(H + (b/f_p − H)(3u² − 2u³)), u = min(max(H·f_p/b − 1, 0), 1)"
     load = "σ_a·D + G − U"
@@ -99,7 +99,7 @@ def _paper_steps(cells: Cells, as_printed: bool) -> list[Step]:
         coefficient = "1.35"
         slurry = "τ_b·D·π·max(1 − (2ε + θ)/180°, 0)/1000"
     per_area = found.soil_friction / (jnp.pi * cells.diameter)
-    face = loads.overburden(cells)
+    face = shared_steps.overburden(cells)
     return [
         weight,
         Step("b", say("half-width of the arch"), "D/2 + D·tan(45° − φ/2)", "m", found.arch_half_width),
@@ -116,8 +116,8 @@ def _paper_steps(cells: Cells, as_printed: bool) -> list[Step]:
         Step("τ_b", say("shear in the slurry"), "K(V/(30000(D_g − D)))ⁿ", "Pa", 1e3 * found.slurry_shear),
         Step("f_b", say("friction of the slurry"), slurry, "kN/m", found.slurry_friction),
         face,
-        loads.face_force("σ_v·πD²/4", face.value * physics.face_area(cells.diameter)),
-        loads.friction("f_s + f_b", found.total),
+        shared_steps.face_force("σ_v·πD²/4", face.value * physics.face_area(cells.diameter)),
+        shared_steps.friction("f_s + f_b", found.total),
     ]
 
 
@@ -146,16 +146,16 @@ def _gb50268(cells: Cells, given: Values) -> list[Step]:
     stress = cells.by_kind({kind: given[f"gb_friction_{kind}_kpa"] for kind in _SOILS})
     formula = " + ".join(f"n_{kind}·τ_{kind}" for kind in _SOILS)
     return [
-        loads.unit_friction(formula, stress),
-        *loads.overburden_face(cells),
-        loads.friction("πD·τ", jnp.pi * cells.diameter * stress),
+        shared_steps.unit_friction(formula, stress),
+        *shared_steps.overburden_face(cells),
+        shared_steps.friction("πD·τ", jnp.pi * cells.diameter * stress),
     ]
 
 
 def _silo_method(cells: Cells, given: Values, width: Step, wall_friction: Step) -> list[Step]:
-    weight = loads.effective_weight(cells)
-    pressure = loads.silo_pressure(cells, width, wall_friction)
-    sliding = loads.sliding(cells, given)
+    weight = shared_steps.effective_weight(cells)
+    pressure = shared_steps.silo_pressure(cells, width, wall_friction)
+    sliding = shared_steps.sliding(cells, given)
     friction = physics.silo_friction(cells.diameter, weight.value, pressure.value, sliding.value, given["silo_lateral"])
     return [
         weight,
@@ -163,8 +163,8 @@ def _silo_method(cells: Cells, given: Values, width: Step, wall_friction: Step) 
         wall_friction,
         pressure,
         sliding,
-        *loads.overburden_face(cells),
-        loads.friction("μπD(σ + γ′D/2)(1 + K₂)/2", friction),
+        *shared_steps.overburden_face(cells),
+        shared_steps.friction("μπD(σ + γ′D/2)(1 + K₂)/2", friction),
     ]
 
 
@@ -184,8 +184,8 @@ def _terzaghi(cells: Cells, given: Values) -> list[Step]:
     return _silo_method(
         cells,
         given,
-        loads.silo_width("D(1 + 2·tan(45° − φ/2))", width),
-        loads.silo_wall("K_T·tan φ", given["terzaghi_k"] * jnp.tan(cells.friction_angle)),
+        shared_steps.silo_width("D(1 + 2·tan(45° − φ/2))", width),
+        shared_steps.silo_wall("K_T·tan φ", given["terzaghi_k"] * jnp.tan(cells.friction_angle)),
     )
 
 
@@ -194,8 +194,8 @@ def _atv(cells: Cells, given: Values) -> list[Step]:
     return _silo_method(
         cells,
         given,
-        loads.silo_width("√3·D", 3**0.5 * cells.diameter),
-        loads.silo_wall("K_A·tan(φ/2)", given["atv_k"] * jnp.tan(cells.friction_angle / 2)),
+        shared_steps.silo_width("√3·D", 3**0.5 * cells.diameter),
+        shared_steps.silo_wall("K_A·tan(φ/2)", given["atv_k"] * jnp.tan(cells.friction_angle / 2)),
     )
 
 
@@ -212,13 +212,13 @@ def _residual_angle(cells: Cells, given: Values) -> Step:
 )
 def _staheli(cells: Cells, given: Values) -> list[Step]:
     angle = _residual_angle(cells, given)
-    sliding = loads.sliding(cells, given)
+    sliding = shared_steps.sliding(cells, given)
     friction = physics.staheli_friction(cells.diameter, cells.unit_weight, jnp.radians(angle.value), sliding.value)
     return [
         angle,
         sliding,
-        *loads.overburden_face(cells),
-        loads.friction("πDμγ(D/2)·cos(45° + φ_r/2)/tan φ_r", friction),
+        *shared_steps.overburden_face(cells),
+        shared_steps.friction("πDμγ(D/2)·cos(45° + φ_r/2)/tan φ_r", friction),
     ]
 
 
@@ -231,12 +231,17 @@ def _staheli(cells: Cells, given: Values) -> list[Step]:
     },
 )
 def _bennett(cells: Cells, given: Values) -> list[Step]:
-    weight = loads.effective_weight(cells)
+    weight = shared_steps.effective_weight(cells)
     angle = _residual_angle(cells, given)
     friction = physics.bennett_friction(
         cells.diameter, weight.value, jnp.radians(angle.value), given["bennett_arching"], given["bennett_sliding"]
     )
-    return [weight, angle, *loads.overburden_face(cells), loads.friction("πD·C_a·γ′D·tan(C_f·φ_r)", friction)]
+    return [
+        weight,
+        angle,
+        *shared_steps.overburden_face(cells),
+        shared_steps.friction("πD·C_a·γ′D·tan(C_f·φ_r)", friction),
+    ]
 
 
 @method(
@@ -255,11 +260,11 @@ def _bennett(cells: Cells, given: Values) -> list[Step]:
 )
 def _jmta(cells: Cells, given: Values) -> list[Step]:
     rise = jnp.pi / 4 - cells.friction_angle / 2
-    width = loads.silo_width(
+    width = shared_steps.silo_width(
         "(D + 0.1)(1 + sin(45° − φ/2))/cos(45° − φ/2)", (cells.diameter + 0.1) * (1 + jnp.sin(rise)) / jnp.cos(rise)
     )
-    wall_friction = loads.silo_wall("tan φ", jnp.tan(cells.friction_angle))
-    pressure = loads.silo_pressure(cells, width, wall_friction)
+    wall_friction = shared_steps.silo_wall("tan φ", jnp.tan(cells.friction_angle))
+    pressure = shared_steps.silo_pressure(cells, width, wall_friction)
     traffic = physics.traffic_pressure(given["jmta_wheel_kn"], cells.cover) + given["jmta_traffic_kpa"]
     spreading = "1.8Q(1 + min(max(0.65 − 0.1H, 0), 0.5))/(2.75(0.2 + 2H)) + p₀"
     weight = jnp.pi * (cells.diameter - cells.wall) * cells.wall * cells.pipe_unit_weight
@@ -268,9 +273,9 @@ def _jmta(cells: Cells, given: Values) -> list[Step]:
     friction = physics.jmta_friction(
         cells.diameter, pressure.value + traffic, weight, cells.friction_angle, adhesion, reduction
     )
-    face = loads.cutting_pressure(cells, given)
+    face = shared_steps.cutting_pressure(cells, given)
     return [
-        loads.effective_weight(cells),
+        shared_steps.effective_weight(cells),
         width,
         wall_friction,
         pressure,
@@ -278,6 +283,6 @@ def _jmta(cells: Cells, given: Values) -> list[Step]:
         Step("W", say("pipe weight"), "π(D − t)·t·γ_p", "kN/m", weight),
         Step("β", say("reduction of the friction"), " + ".join(f"n_{kind}·β_{kind}" for kind in _SOILS), "", reduction),
         face,
-        loads.face_force("p_c·πD_g²/4", face.value * physics.face_area(cells.bore)),
-        loads.friction("β((πD(σ + p) + W)·tan(φ/2) + πD·n_clay·C′)", friction),
+        shared_steps.face_force("p_c·πD_g²/4", face.value * physics.face_area(cells.bore)),
+        shared_steps.friction("β((πD(σ + p) + W)·tan(φ/2) + πD·n_clay·C′)", friction),
     ]

@@ -10,12 +10,12 @@ from jaxtyping import Float
 
 from tbmjax import site
 from tbmjax.errors import InputError
+from tbmjax.jacking.calculator import all_coefficients
 from tbmjax.jacking.capacity import Capacity
 from tbmjax.jacking.readings import QUANTITIES
 from tbmjax.jacking.results import JackingForecast
 from tbmjax.jacking.risks import Risk, fit_warnings, station_warnings
 from tbmjax.jacking.steps import values_of
-from tbmjax.jacking.study import all_coefficients
 from tbmjax.jacking.tracking import LOWER, MEDIAN, UPPER, BankConfig, Track
 from tbmjax.results import about
 from tbmjax.site import store

@@ -39,6 +39,16 @@ class Drive:
         logged = origins if horizon else rows
         return np.column_stack([self.x[logged, _CHANNELS], self.x[rows, _PLACE]])
 
+    def histories_at(
+        self, rows: Int[np.ndarray, " rows"], origins: Int[np.ndarray, " rows"], horizon: float
+    ) -> Float[np.ndarray, "rows steps inputs"]:
+        """As `rows_at`, with each row after those before it in the log, `LSTM_ROWS` in all."""
+        steps = [
+            self.rows_at(np.maximum(rows - back, 0), np.maximum(origins - back, 0), horizon)
+            for back in reversed(range(LSTM_ROWS))
+        ]
+        return np.stack(steps, axis=1)
+
     def only(self, rows: Int[np.ndarray, " rows"]) -> "Drive":
         """The drive with no other `rows` to learn from."""
         used = np.isin(np.arange(len(self.x)), rows)

@@ -7,8 +7,9 @@ from jaxtyping import Float
 
 from tbmjax import site
 from tbmjax.jacking import default
+from tbmjax.jacking.calculator import Calculator
 from tbmjax.jacking.inputs import CELL
-from tbmjax.jacking.study import Study
+from tbmjax.jacking.steps import value_of
 from tbmjax.site.project import SoilSpec
 from tbmjax.text import say
 from tbmjax.twin.jacking import Stretch
@@ -57,14 +58,14 @@ class Prior:
     def of(cls, project: site.Project, length: float) -> "Prior":
         """For at least the first `length` [m] of a project's drive."""
         completed, notes = _completed(project)
-        study = Study.of(completed, length + CELL)
-        steps = study.steps(default.NAME, percentile=50.0)
-        pushed = study.push(steps, hours=0.0)
+        calculator = Calculator.of(completed, length + CELL)
+        steps = calculator.steps(default.NAME, percentile=50.0)
+        pushed = calculator.push(steps, hours=0.0)
         face = np.asarray(pushed.face_force)
-        at_shaft = next(float(step.value[0]) for step in steps if step.symbol == "s")
+        at_shaft = float(value_of(steps, "s")[0])
         spread = np.sqrt(at_shaft**2 + len(notes) * ASSUMED.spread**2)
         drag = np.asarray(pushed.jacking_force) - face
-        return cls(study.distance, face, drag, spread, tuple(notes), site.shaft_of(project).warnings)
+        return cls(calculator.distance, face, drag, spread, tuple(notes), site.shaft_of(project).warnings)
 
     def drag_at(self, distance: Float[np.ndarray, "*places"] | float) -> Float[np.ndarray, "*places"]:
         """The design's drag [kN] with the face at `distance` [m]."""

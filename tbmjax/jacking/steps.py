@@ -11,6 +11,9 @@ from tbmjax.site.schema import nearest
 from tbmjax.text import say
 
 GIVEN = say("given")
+# The symbols of the two steps that every design method must give.
+FACE_FORCE = "F₀"
+FRICTION = "f"
 # The value of each coefficient, by its key in `[jacking.coefficients]`.
 Values = dict[str, Any]
 
@@ -31,6 +34,18 @@ class Step(eqx.Module):
     formula: str = eqx.field(static=True)
     unit: str = eqx.field(static=True)
     value: Any
+
+
+def value_of(steps: list[Step], symbol: str) -> Any:
+    """The value of the step with a `symbol`, wherever it stands among a method's `steps`.
+
+    Raises:
+        InputError: The method has no such step, or several.
+    """
+    values = [step.value for step in steps if step.symbol == symbol]
+    if len(values) != 1:
+        raise InputError(f"A design method must give one step with the symbol {symbol}, not {len(values)}.")
+    return values[0]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import pandas as pd
 from tbmjax import simulate, site
 from tbmjax.errors import InputError
 from tbmjax.jacking import inputs, paper
-from tbmjax.jacking.study import Study
+from tbmjax.jacking.calculator import Calculator
+from tbmjax.jacking.steps import FRICTION, value_of
 from tbmjax.studies import printed
 from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
 from tbmjax.studies.scoring import ProgressFn, Setting, indexed, lower, runnable, scores_of, silent, stated
@@ -127,9 +128,10 @@ def _friction() -> pd.DataFrame:
     project = site.read_project(
         tomllib.loads(files("tbmjax").joinpath("examples/jacking-paper.toml").read_text("utf-8"))
     )
-    study = Study.of(project, inputs.required(project, "jacking.length_m")[0])
-    perimeter = np.pi * study.cells.diameter[0]
-    ours = {name: float(np.mean(study.steps(method)[-1].value)) / perimeter for name, method in _THEORIES.items()}
+    calculator = Calculator.of(project, inputs.required(project, "jacking.length_m")[0])
+    perimeter = np.pi * calculator.cells.diameter[0]
+    frictions = {name: value_of(calculator.steps(method), FRICTION) for name, method in _THEORIES.items()}
+    ours = {name: float(np.mean(friction)) / perimeter for name, friction in frictions.items()}
     return pd.DataFrame({"printed_kpa": printed.JACKING_FRICTION_KPA, "tbmjax_kpa": ours}).rename_axis("method")
 
 

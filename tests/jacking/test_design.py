@@ -1,5 +1,6 @@
 import re
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tbmjax import InputError, jacking, site
-from tbmjax.jacking import methods
-from tbmjax.jacking.study import Study
+from tbmjax.jacking import methods, shared_steps
+from tbmjax.jacking.calculator import Calculator
 from tbmjax.report import pipes
 from tbmjax.report.language import catalogue
 
@@ -40,8 +41,8 @@ def layered(start=0.0, **drive):
 
 def peak(given_project, method="tbmjax"):
     read = site.read_project(given_project)
-    study = Study.of(read, read.jacking.length_m)
-    return study.push(study.steps(method)).jacking_force.max()
+    calculator = Calculator.of(read, read.jacking.length_m)
+    return calculator.push(calculator.steps(method)).jacking_force.max()
 
 
 def shown(found, *parts):
@@ -181,8 +182,8 @@ def test_jmta_takes_a_wheel_load_and_its_adhesion():
 def test_a_new_method_takes_one_function(monkeypatch):
     def constant(cells, given):
         return [
-            methods.loads.face_force("0", 0 * cells.cover),
-            methods.loads.friction("2πD", 2 * np.pi * cells.diameter),
+            shared_steps.face_force("0", 0 * cells.cover),
+            shared_steps.friction("2πD", 2 * np.pi * cells.diameter),
         ]
 
     monkeypatch.setitem(methods.METHODS, "constant", None)
@@ -210,8 +211,8 @@ def test_a_surveyed_axis_has_its_own_curvature_whatever_its_chainage_and_roundin
         "elevation": 20 + 0.00337 * along,
     }
     pd.DataFrame(points).round(decimals).to_csv(tmp_path / "axis.csv", index=False)
-    study = Study.of(site.read_project(project(alignment={"file": str(tmp_path / "axis.csv")})), 500.0)
-    curvature = study.cells.curvature[study.driven]
+    calculator = Calculator.of(site.read_project(project(alignment={"file": str(tmp_path / "axis.csv")})), 500.0)
+    curvature = calculator.cells.curvature[calculator.driven]
     np.testing.assert_allclose(curvature, 1 / radius, atol=0.0 if radius == np.inf else 10.0**-decimals / 15)
 
 
@@ -256,3 +257,20 @@ def test_an_undrained_clay_that_is_half_described_is_a_warning(lacking, advice):
     soil = {key: value for key, value in SOFT_CLAY.items() if key != lacking}
     assert any(advice in warning for warning in jacking.design(project(soil)).warnings)
     assert not any(advice in warning for warning in jacking.design(project(SOFT_CLAY)).warnings)
+
+
+def test_a_methods_steps_may_come_in_any_order(monkeypatch):
+    code = methods.METHODS["gb50268"]
+    backward = replace(code, steps_fn=lambda cells, given: code.steps_fn(cells, given)[::-1])
+    unfinished = replace(code, steps_fn=lambda cells, given: code.steps_fn(cells, given)[:-1])
+    monkeypatch.setitem(methods.METHODS, "backward", backward)
+    expected = jacking.design(project(), method="gb50268")
+    found = jacking.design(project(), method="backward")
+    assert found.peak_kn == expected.peak_kn
+    assert shown(found, "design") == shown(expected, "design")
+    pd.testing.assert_frame_equal(found.ground, expected.ground)
+    assert found.methods.set_index("method").mean_friction_kpa["backward"] == pytest.approx(9.5)
+
+    monkeypatch.setitem(methods.METHODS, "backward", unfinished)  # A method that is defined again is compiled again.
+    with pytest.raises(InputError, match="one step with the symbol f, not 0"):
+        jacking.design(project())

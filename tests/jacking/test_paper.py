@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from tbmjax import learn, simulate
+from tbmjax import jacking, learn, simulate
 from tbmjax.jacking import paper
+from tbmjax.jacking.pool import histories
 
 
 @pytest.fixture(scope="module")
@@ -34,3 +35,21 @@ def test_every_network_trains_by_one_recipe_with_one_regressor(drives, monkeypat
             paper.fit(pool, name, steps=7)
     assert len(calls) == 7
     assert len(set(calls)) == 1
+
+
+@pytest.mark.parametrize("horizon", [0, 10])
+def test_the_lstm_is_scored_with_the_true_earlier_rows(monkeypatch, horizon):
+    def oldest_distance(x):
+        return histories(x)[:, 0, -2]
+
+    monkeypatch.setattr(paper, "fit", lambda pool, name, seed: oldest_distance)
+    log = simulate.jacking_sections(0)[0]
+    found = jacking.evaluate(log, horizons=[horizon], start=10, methods="lstm").predictions
+    found = found[found.model == "lstm"]
+    distance = paper.drives_of([log])[0].readings.distance
+    np.testing.assert_allclose(found.predicted, distance[found.row - 4])
+
+
+def test_a_forecasts_history_ends_at_its_origin(drives):
+    history = drives[0].histories_at(np.array([12]), np.array([8]), 10)[0]
+    np.testing.assert_array_equal(history[:, :-2], drives[0].x[4:9, :-2])

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Float
 
 from tbmjax import engine, site
-from tbmjax.jacking import capacity, cases, default, loads, stations
+from tbmjax.jacking import capacity, cases, default, shared_steps, stations
 from tbmjax.jacking.inputs import Cells
-from tbmjax.jacking.methods import METHODS
-from tbmjax.jacking.steps import Coefficient, Step, Values, values_of
+from tbmjax.jacking.methods import METHODS, StepsFn
+from tbmjax.jacking.steps import FACE_FORCE, FRICTION, Coefficient, Step, Values, value_of, values_of
 
 _NEVER_LAUNCHED = 1e6  # m behind the face: the place of a station that only keeps an array's shape
 
@@ -19,19 +19,20 @@ _NEVER_LAUNCHED = 1e6  # m behind the face: the place of a station that only kee
 def all_coefficients() -> dict[str, Coefficient]:
     """Every coefficient, by its key in `[jacking.coefficients]`."""
     of_methods = {key: value for method in METHODS.values() for key, value in method.coefficients.items()}
-    return loads.COEFFICIENTS | of_methods | capacity.COEFFICIENTS | stations.COEFFICIENTS
+    return shared_steps.COEFFICIENTS | of_methods | capacity.COEFFICIENTS | stations.COEFFICIENTS
 
 
-def _published_steps(cells: Cells, given: Values, names: tuple[str, ...]) -> dict[str, list[Step]]:
-    return {name: METHODS[name].steps_fn(cells, given) for name in names}
+def _published_steps(cells: Cells, given: Values, functions: tuple[tuple[str, StepsFn], ...]) -> dict[str, list[Step]]:
+    return {name: steps_fn(cells, given) for name, steps_fn in functions}
 
 
-_compiled_steps = jax.jit(_published_steps, static_argnames="names")
+# Compiled by the functions and not by their names, since a notebook may define a method again.
+_compiled_steps = jax.jit(_published_steps, static_argnames="functions")
 
 
 @dataclass(frozen=True)
-class Study:
-    """A drive to calculate.
+class Calculator:
+    """Works out one drive's steps and forces, by any method.
 
     Attributes:
         project: What is known of it.
@@ -48,7 +49,7 @@ class Study:
     experience: cases.Experience
 
     @classmethod
-    def of(cls, project: site.Project, length: float) -> "Study":
+    def of(cls, project: site.Project, length: float) -> "Calculator":
         drives = (*cases.published(), *project.jacking.finished_drives)
         given = values_of(all_coefficients(), project)
         return cls(project, length, Cells.of(project, length), given, cases.experience_of(drives))
@@ -70,23 +71,23 @@ class Study:
             percentile = float(percentile or drive.design_percentile)
             found = default.steps(self.cells, self.given, self.experience, percentile, drive.ground_scatter)
         else:
-            found = _compiled_steps(self.cells, self.given, tuple(METHODS))[method]
+            functions = tuple((name, one.steps_fn) for name, one in METHODS.items())
+            found = _compiled_steps(self.cells, self.given, functions)[method]
         return jax.device_get(found)
 
     def push(self, steps: list[Step], places: Sequence[float] = (), hours: float | None = None) -> engine.Push:
         """The forces at each `distance`.
 
         Args:
-            steps: A method's, which end in F₀ and f.
+            steps: A method's, which hold F₀ and f.
             places: Of the stations behind the face [m].
             hours: The stoppage before each restart; by default the project's.
         """
-        *_, face, friction = steps
         route = engine.Route(
             length=self.cells.length,
-            face_force=face.value,
-            friction=friction.value,
-            bend=loads.sliding(self.cells, self.given).value * self.cells.curvature,
+            face_force=value_of(steps, FACE_FORCE),
+            friction=value_of(steps, FRICTION),
+            bend=shared_steps.sliding(self.cells, self.given).value * self.cells.curvature,
             diameter=self.cells.diameter,
             restart_gain=self.given["restart_gain"],
         )

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from tbmjax import physics
 from tbmjax.jacking.inputs import Cells
-from tbmjax.jacking.steps import Coefficient, Step, Values
+from tbmjax.jacking.steps import FACE_FORCE, FRICTION, Coefficient, Step, Values
 from tbmjax.text import say
 
 COEFFICIENTS = {
@@ -35,13 +35,13 @@ COEFFICIENTS = {
 
 
 def face_force(formula: str, value: Any) -> Step:
-    """The step F₀ [kN], the last but one of every method."""
-    return Step("F₀", say("face force"), formula, "kN", value)
+    """The step F₀ [kN], which every method must give."""
+    return Step(FACE_FORCE, say("face force"), formula, "kN", value)
 
 
 def friction(formula: str, value: Any) -> Step:
-    """The step f [kN/m], the last of every method."""
-    return Step("f", say("friction for each metre"), formula, "kN/m", value)
+    """The step f [kN/m], which every method must give."""
+    return Step(FRICTION, say("friction for each metre"), formula, "kN/m", value)
 
 
 def unit_friction(formula: str, value: Any) -> Step:
