@@ -21,7 +21,6 @@ MAX_HORIZON = 60
 MAX_GIVEN = 12  # the estimator's cost grows as the square of their number
 MIN_ROWS = 20
 _LEARNER_ROWS = 20_000  # the latest that LightGBM is fitted on
-_ONE_SIGNED = ("speed", "penetration", "thrust", "power", "jacking_force", "face_pressure", "grout_volume")
 
 
 class _Column(NamedTuple):
@@ -67,12 +66,12 @@ class _Signals:
     Attributes:
         values: The sound readings of the target, and then of the given columns.
         unscored: How many rows lie before the scored ones. Only they set the scales.
-        one_signed: Whether the target is a quantity that does not fall below zero.
+        non_negative: Whether the target is a quantity that does not fall below zero.
     """
 
     values: Float[np.ndarray, "rows signals"]
     unscored: int
-    one_signed: bool
+    non_negative: bool
 
     @cached_property
     def steps(self) -> Float[np.ndarray, " signals"]:
@@ -104,7 +103,7 @@ class _Signals:
         errors = target - pd.Series(expected).shift(ahead).to_numpy()
         width = intervals.half_widths(errors[:, None], ahead)[:, 0]
         bounds = self.as_logged(np.stack([expected, expected - width, expected + width]))
-        if not self.one_signed:
+        if not self.non_negative:
             return bounds
         lowest_so_far = np.minimum.accumulate(np.nan_to_num(self.values[:, 0]))
         return np.maximum(bounds, np.minimum(lowest_so_far, 0.0)[None])
@@ -211,10 +210,11 @@ def forecast(
     origins = learn.row_origins(rows, horizons, MAX_HORIZON)
     first = learn.scored_start(origins, read.position(start), MIN_ROWS, log.name, read.data.index)
 
+    kind = site.kind_of(column.quantity) if column.quantity else None
     signals = _Signals(
         values=np.column_stack([one.sound for one in (column, *given_columns)]),
         unscored=first - max(origins) + 1,
-        one_signed=column.quantity in _ONE_SIGNED,
+        non_negative=kind is not None and kind.non_negative,
     )
     bounds = {ahead: signals.bounds(ahead) for ahead in origins}
     built_in = {

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import tbmjax
-from tbmjax.cli import jobs, steering, terminal, watching
 from tbmjax.cli import options as given
+from tbmjax.cli import steering, terminal, watching
+from tbmjax.cli.anomaly import app as anomaly_app
+from tbmjax.cli.jacking import app as jacking_app
 from tbmjax.cli.options import ENGLISH, Json, Language, Log, MaybeOut, Out, Project, Seed
 from tbmjax.cli.terminal import progress_bar, refusing
 
@@ -24,8 +26,8 @@ simulate = given.new_app("Write a simulated drive as a site's files.")
 app.add_typer(simulate, name="simulate")
 app.add_typer(steering.posture, name="posture")
 app.add_typer(steering.clearance, name="clearance")
-app.add_typer(jobs.jacking, name="jacking")
-app.add_typer(jobs.anomaly, name="anomaly")
+app.add_typer(jacking_app, name="jacking")
+app.add_typer(anomaly_app, name="anomaly")
 app.command()(watching.watch)
 
 

@@ -2,10 +2,11 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
 
 import typer
 
@@ -15,6 +16,8 @@ from tbmjax.text import cell_text
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_ROWS = 120
+_WIDTH = 110  # characters, beyond which a table's headers are wrapped
+_HEADER_WIDTH = 13  # characters of a wrapped header, with which a table of scores fits
 
 
 def harmless(text: Any) -> str:
@@ -35,7 +38,7 @@ def _plain(sentence: str) -> str:
 def _in_words(rows: Any, result: Any) -> Any:
     """A table of a `result` with the headers and the names that a page has."""
     language = tbmjax.report.language
-    units = {"horizon": tbmjax.report.evaluations.horizon_unit_of(result)}
+    units = tbmjax.report.evaluations.units_of(result)
     names = rows.select_dtypes(exclude="number").map(lambda value: language.cell(value, "en"), na_action="ignore")
     return rows.assign(**names).rename(columns=lambda name: language.label((name, units.get(name, "")), "en"))
 
@@ -52,10 +55,16 @@ def table(rows: Any) -> None:
     rows = rows.dropna(axis=1, how="all")
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name, kind in rows.dtypes.items():
-        shown.add_column(Text(harmless(name)), justify="right" if kind.kind in "fiu" else "left", overflow="fold")
+        justify: Literal["right", "left"] = "right" if kind.kind in "fiu" else "left"
+        shown.add_column(Text(harmless(name)), justify=justify, overflow="fold", max_width=_WIDTH - 2)
     for row in rows[:_MOST_ROWS].astype(object).itertuples(index=False):
         shown.add_row(*(Text(harmless(cell_text(value))) for value in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(shown)
+    # A table that is redirected may be wider still, so that no number is broken over two lines.
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    if console.measure(shown).maximum >= min(_WIDTH, console.width):
+        for column in shown.columns:
+            column.header = Text(textwrap.fill(str(column.header), _HEADER_WIDTH, break_long_words=False))
+    console.print(shown)
     if len(rows) > _MOST_ROWS:
         line(f"… and {len(rows) - _MOST_ROWS} more rows.")
 

@@ -9,6 +9,8 @@ from tbmjax.report.page import Part, Table, part_of
 from tbmjax.results import Advice, ColumnForecast, Evaluation, Forecast, Result
 from tbmjax.text import say
 
+_FORECAST_COLUMNS = ("predicted", "lower", "upper", "last_value")
+
 
 @part_of.register
 def evaluation(result: Evaluation) -> Part:
@@ -21,7 +23,7 @@ def column_forecast(result: ColumnForecast) -> Part:
     return Part(say("Forecast"), scored.method, [forecast_table(result, result.horizon_unit), *scored.items])
 
 
-def horizon_unit_of(result: Result) -> str:
+def _horizon_unit_of(result: Result) -> str:
     """What the horizons in a `result`'s tables count; "" if it has none."""
     if isinstance(result, Evaluation):
         return result.horizon_unit
@@ -30,15 +32,22 @@ def horizon_unit_of(result: Result) -> str:
     return "rings" if isinstance(result, Forecast | Advice) else ""
 
 
+def units_of(result: Result) -> dict[str, str]:
+    """The units of the horizons, errors and forecasts in a `result`'s tables, by column."""
+    units = {"horizon": _horizon_unit_of(result)}
+    if isinstance(result, Evaluation):
+        units |= dict.fromkeys(("mae", "rmse", "width", *_FORECAST_COLUMNS), result.unit)
+    return units
+
+
 def scores_table(title: str, scores: pd.DataFrame, result: Evaluation, *, folded: bool = False) -> Table:
     """Some `scores` of a `result`, with their units."""
-    units = {"horizon": result.horizon_unit, "mae": result.unit, "rmse": result.unit, "width": result.unit}
-    return Table(title, scores, folded, units)
+    return Table(title, scores, folded, units_of(result))
 
 
 def forecast_table(forecast: Forecast | ColumnForecast, horizon_unit: str, *, folded: bool = False) -> Table:
     """A `forecast` as the log would have it, with its units."""
-    units = dict.fromkeys(("predicted", "lower", "upper", "last_value"), forecast.unit)
+    units = dict.fromkeys(_FORECAST_COLUMNS, forecast.unit)
     return Table(
         say("Forecast, in the log's units and signs"), forecast.table, folded, units | {"horizon": horizon_unit}
     )

@@ -13,7 +13,7 @@ from tbmjax.site.inspection import Inspection, inspect
 from tbmjax.site.log import Log
 from tbmjax.site.output import write_outputs
 from tbmjax.site.project import Project, read_project
-from tbmjax.site.quantities import DEVIATIONS
+from tbmjax.site.quantities import DEVIATIONS, Kind, kind_of
 from tbmjax.site.reading import as_logs, read_drives, read_log
 from tbmjax.site.resample import by_ring, up_to_ring
 from tbmjax.site.shaft import shaft_of, surveyed_spans
@@ -24,6 +24,7 @@ __all__ = [
     "Axis",
     "Geology",
     "Inspection",
+    "Kind",
     "Log",
     "Project",
     "Verdict",
@@ -33,6 +34,7 @@ __all__ = [
     "chainage_of",
     "geology_of",
     "inspect",
+    "kind_of",
     "read_drives",
     "read_log",
     "read_project",

@@ -80,7 +80,9 @@ class Log:
     def __getitem__(self, quantity: str) -> Float[np.ndarray, " rows"]:
         if quantity not in self:
             missing = say(
-                "it has no column for {keyword}. Name one under [columns] in a project file", keyword=quantity
+                "it has no column for {keyword}, and may lack others. Run tbmjax inspect with --write-project: it "
+                "lists what each job needs, and drafts a project file in which to name them under [columns]",
+                keyword=quantity,
             )
             cause = self.faulty.get(quantity) or self.absent.get(quantity) or missing
             place = ", " if cause.startswith(("row", "column")) else ": "

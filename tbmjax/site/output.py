@@ -56,12 +56,9 @@ def _digest(content: bytes) -> str:
 def _manifest(folder: Path) -> dict[str, list[str]]:
     """The digests of what was written to a folder, by file name."""
     try:
-        found = {name: list(digests) for name, digests in json.loads((folder / MANIFEST).read_bytes()).items()}
+        return {name: list(digests) for name, digests in json.loads((folder / MANIFEST).read_bytes()).items()}
     except (OSError, ValueError, TypeError, AttributeError, RecursionError):
         return {}
-    # Release 0.1.0 kept no list, and wrote a project.toml only with a simulation.
-    kept = set(found) - {"report.html", "metrics.json"} if "project.toml" in found else ()
-    return {_KEPT: sorted(kept)} | found
 
 
 def check_outputs(

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 import typer
 
+from tbmjax.cli import terminal
 from tbmjax.cli.commands import app
+from tbmjax.results import Evaluation
 
 MODELS = Path(__file__).parents[1] / "models" / "format-1"
 RINGS, PROJECT = MODELS / "rings.csv", ("--project", MODELS / "project.toml")
@@ -128,3 +130,13 @@ def test_a_files_text_stays_text(run, tmp_path):
     assert "\x1b" not in shown + run("inspect", tmp_path / "log.csv").output and "[bold]" in shown
     assert pd.read_csv(tmp_path / "out" / "events.csv").signal[0] == f"'{header}"
     assert "<img src=x>" not in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+def test_a_table_of_scores_has_units_and_fits_a_terminal(capsys):
+    rows = {"row": [0, 1], "target": "torque", "horizon": 1, "model": "last_value", "measured": [3000.0, 3100.0]}
+    predictions = pd.DataFrame(rows).assign(predicted=3456.7, lower=0.0, upper=5000.0)
+    terminal.show(Evaluation(name="", simulated=False, predictions=predictions, unit="kN*m"))
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 110
+    assert printed.count("(kN*m)") == 2
+    assert "last value" in printed and "406.7" in printed

@@ -1,11 +1,13 @@
 import gzip
 import os
+import re
 import subprocess
 import sys
 import tomllib
 import zipfile
 from contextlib import suppress
 from datetime import timedelta
+from importlib.resources import files
 
 import numpy as np
 import openpyxl
@@ -16,7 +18,7 @@ from hypothesis import strategies as st
 
 import tbmjax
 from tbmjax import InputError, site
-from tbmjax.site import headers, units
+from tbmjax.site import headers, quantities, units
 
 RNG = np.random.default_rng(0)
 GUIDANCE = pd.DataFrame({"ring": range(1, 41)} | {name: RNG.normal(20, 3, 40).round(1) for name in site.DEVIATIONS})
@@ -263,6 +265,54 @@ def test_unknown_columns_are_offered_and_never_used(tmp_path):
     assert not tbmjax.read_log(table, tomllib.loads(text)).columns
     confirmed = tomllib.loads(text.replace("# speed =", "speed ="))
     np.testing.assert_allclose(6e4 * tbmjax.read_log(table, confirmed)["speed"], table.c3)
+
+
+@pytest.mark.parametrize(
+    ("pressures", "groups"),
+    [
+        (["p1", "P_B", "P_A", "P_C", "Q_C"], {"A": "P_A", "B": "P_B", "C": "P_C"}),
+        (["p1", "p2", "p3"], {"A": "p1", "B": "p2", "C": "p3"}),
+    ],
+)
+def test_a_draft_can_be_uncommented_whole(pressures, groups):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.uniform(100, 140, 40) for name in pressures}
+    columns |= {f"d{number}": rng.normal(0, 20, 40) for number in range(5)}
+    columns |= {f"gap sensor no {number}": rng.uniform(20, 40, 40) for number in range(6)}
+    columns |= {name: rng.uniform(20, 40, 40) for name in ("oil temperature", "water temperature")}
+    table = pd.DataFrame(columns)
+    project = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = |\[machine)", "", tbmjax.inspect(table).project_text()))
+    named = {key: entry["column"] for key, entry in project["columns"].items()}
+    assert sorted(named.values()) == sorted(table)
+    assert {key[-1]: column for key, column in named.items() if key.startswith("jack_pressure")} == groups
+    assert project["machine"]["jack_groups"] == {"A": 0, "B": 120, "C": 240}
+    assert tbmjax.inspect(table, project).jobs["posture"]["ready"]
+
+
+def test_a_missing_column_points_to_the_draft():
+    with pytest.raises(InputError, match="inspect with --write-project"):
+        tbmjax.read_log(PLC)["head_vertical"]
+
+
+def test_the_known_headers_and_the_kinds_agree():
+    lines = files("tbmjax.site").joinpath("headers.tsv").read_text("utf-8").splitlines()[1:]
+    spelt = {line.split("\t")[0] for line in lines}
+    of_surveys = {"easting", "northing", "elevation", "soil", "bottom_depth", "axis_depth", "water_depth"}
+    no_readings = {"date", "bore", "start_ring", "end_ring", "scenario", *of_surveys}
+    kinds = {*quantities.KINDS, *quantities._FAMILIES}
+    assert spelt - kinds == no_readings
+    # These two are read only where a project file names them.
+    assert kinds - spelt == {"friction_angle", "cohesion"}
+
+
+def test_a_new_kind_is_screened_by_its_fields(monkeypatch):
+    monkeypatch.setitem(quantities.KINDS, "screw_drive", site.Kind("kN*m", load=True, reversible=True, live=True))
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"ring": np.arange(60), "speed": rng.normal(30, 1, 60), "screw": rng.normal(-50, 2, 60)})
+    table.loc[25, "screw"] = 0.0
+    table.loc[45:, "screw"] = -50.0
+    verdicts = tbmjax.read_log(table, {"columns": {"screw_drive": {"column": "screw"}}}).verdicts.screw_drive
+    assert verdicts[[24, 25, 59]].tolist() == [site.Verdict.SOUND, site.Verdict.DEAD, site.Verdict.FROZEN]
 
 
 def test_rows_are_said_to_be_turned_only_when_they_were(tmp_path):

@@ -125,7 +125,7 @@ def _record_panel(record: JackingEvaluation) -> Panel:
     caption = say("No pipe has been pushed lately.")
     if rows:
         caption = say(
-            "Each was made {horizon:g} m earlier. Lately they missed by {miss} on average, and the last reading by "
+            "Each was made {horizon:g} m earlier. Lately they missed by {miss} on average, and the last value by "
             "{baseline}.",
             horizon=predictions.horizon.iloc[0],
             miss=force(misses["tbmjax"]),

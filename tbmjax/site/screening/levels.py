@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from jaxtyping import Bool, Float, Int
 
 
-_LOADS = ("thrust", "torque", "rpm", "speed", "penetration", "power", "cutter_current")
 _PROBES = 9  # readings that stand for a whole stretch, in a first quick look
 
 
@@ -46,9 +45,12 @@ def _channels(readings: Readings) -> list[Channel]:
     stream = readings.is_stream
     lasting = tolerances.stream_confirmation if stream else tolerances.confirmation
     may_dip = stream or readings.is_snapshots
-    loads = [name for name in readings.of(*_LOADS) if not (readings.is_snapshots and name == "speed")]
-    found = [Channel([name], tolerances.scale, lasting, may_dip) for name in loads]
-    for name in readings.of("jack_pressure"):
+    found = []
+    groups = readings.of("jack_pressure")
+    for name, kind in readings.kinds.items():
+        if kind.load and name not in groups and not (readings.is_snapshots and name == "speed"):
+            found.append(Channel([name], tolerances.scale, lasting, may_dip))
+    for name in groups:
         found.append(Channel([name], tolerances.scale, lasting, may_dip, tolerances.idle_pressure))
     for name in readings.of("jacking_force", "face_pressure"):
         least = tolerances.idle_face_pressure if name == "face_pressure" else 0.0

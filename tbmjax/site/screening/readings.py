@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tbmjax.site.project import Project
-from tbmjax.site.quantities import family_of
+from tbmjax.site.quantities import Kind, family_of, kind_of
 from tbmjax.site.screening.tolerances import Tolerances
 from tbmjax.site.verdicts import Verdict
 
@@ -57,6 +57,11 @@ class Readings:
     def of(self, *families: str) -> list[str]:
         """The quantities that the log has of some families."""
         return [name for name, family in self._families.items() if family in families]
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each known quantity that the log has."""
+        return {name: kind for name in self.raw if (kind := kind_of(name))}
 
     def mark(self, quantity: str, rows: Any, verdict: Verdict) -> None:
         """Give a `verdict` on a `quantity` in some `rows`: a mask, slice or list. A reading keeps its first verdict."""

@@ -16,12 +16,6 @@ if TYPE_CHECKING:
     from jaxtyping import Bool, Float, Int
 
 
-# What cannot be zero while a shield advances, and what never stays the same for long.
-_LOADS = ("thrust", "torque", "rpm", "power", "penetration", "cutter_current", "jack_pressure")
-_POSITIONS = (*DEVIATIONS, "stroke", "chainage", "distance", "gap", "gap_before")
-_LIVE = (*_LOADS, *_POSITIONS, "speed", "jacking_force", "face_pressure", "cutterhead_temperature")
-
-
 def mark_out_of_range(readings: Readings) -> None:
     """Mark the readings outside their `Kind.possible`."""
     for name, values in readings.raw.items():
@@ -54,8 +48,10 @@ def _eased_off(readings: Readings, group: str, working: Bool[np.ndarray, " rows"
 def mark_dead(readings: Readings, working: Bool[np.ndarray, " rows"]) -> None:
     """Mark zeros that stand for no reading: of a load at work, and of all deviations or all gaps at once."""
     dead = {}
-    for name in readings.of(*_LOADS):
-        zero = readings[name] == 0 if name in {"torque", "rpm", "penetration"} else readings[name] <= 0
+    for name, kind in readings.kinds.items():
+        if not kind.load or name == "speed":  # A zero speed may be a standstill, which `motion` decides.
+            continue
+        zero = readings[name] == 0 if kind.reversible else readings[name] <= 0
         dead[name] = zero & working
         if readings.is_snapshots:  # One may catch the jacks moving before the cutter turns.
             dead[name] &= np.append(False, dead[name][:-1])
@@ -121,7 +117,7 @@ def mark_frozen(readings: Readings, working: Bool[np.ndarray, " rows"], advancin
         rows = np.flatnonzero(usable)
         return np.concatenate([rows[run] for run in runs])
 
-    names = readings.of(*_LIVE)
+    names = [name for name, kind in readings.kinds.items() if kind.live]
     for name, rows in zip(names, readings.each(frozen_rows, names), strict=True):
         readings.mark(name, rows, Verdict.FROZEN)
 

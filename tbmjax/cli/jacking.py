@@ -1,4 +1,4 @@
-"""The commands of the jacking and the anomaly jobs."""
+"""The commands of the jacking job."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,20 +15,17 @@ from tbmjax.cli.options import (
     Log,
     Logs,
     MaybeOut,
-    Method,
     Model,
     NewModel,
     Project,
     Seed,
-    Signals,
 )
 from tbmjax.cli.terminal import progress_bar, refusing
 
-jacking = given.new_app("Design a jacking drive, and forecast its force.")
-anomaly = given.new_app("Find trouble in a machine's log, and name it.")
+app = given.new_app("Design a jacking drive, and forecast its force.")
 
 
-@jacking.command()
+@app.command()
 @refusing
 def evaluate(
     logs: Logs,
@@ -55,14 +52,14 @@ def evaluate(
     given.finish(result, out, language, [*logs, project], json)
 
 
-@jacking.command()
+@app.command()
 @refusing
 def fit(logs: Logs, model: NewModel, project: Project = None, seed: Seed = 0) -> None:
     """Fit a model and store it."""
     given.store(tbmjax.jacking.fit(given.read(logs, project), seed=seed), model)
 
 
-@jacking.command()
+@app.command()
 @refusing
 def predict(
     log: Log,
@@ -77,10 +74,10 @@ def predict(
     given.finish(result, out, language, [log, project, model], json)
 
 
-add_explain(jacking, "jacking")
+add_explain(app, "jacking")
 
 
-@jacking.command()
+@app.command()
 @refusing
 def design(
     project: Annotated[Path, Argument(help="The project file, with [pipe], [jacking] and [ground].")],
@@ -92,60 +89,3 @@ def design(
 ) -> None:
     """The force to design for, its limits and stations, and the published methods beside it."""
     given.finish(tbmjax.jacking.design(project, method=method, seed=seed), out, language, [project], json)
-
-
-FalseEvents = Annotated[
-    float | None,
-    Option(
-        help="Events in 100 rings, or in 1,000 rows of signals, that a log without faults may have; by default 0.8."
-    ),
-]
-
-
-@anomaly.command("fit")
-@refusing
-def fit_anomaly(
-    logs: Logs,
-    model: NewModel,
-    project: Project = None,
-    signal: Signals = None,
-    events: Annotated[
-        Path | None, Option(help="A table of start_ring, end_ring and scenario, to recognise when they recur.")
-    ] = None,
-    false_events: FalseEvents = None,
-) -> None:
-    """Store a detector that has seen these logs, to carry on as rows arrive."""
-    read = given.read(logs, project)
-    given.store(tbmjax.anomaly.fit(read, signals=signal or (), events=events, false_events=false_events), model)
-
-
-@anomaly.command()
-@refusing
-def detect(
-    log: Log,
-    project: Project = None,
-    out: MaybeOut = None,
-    model: Annotated[Path | None, Option(help="A stored detector to carry on from.")] = None,
-    signal: Signals = None,
-    train_rows: Annotated[int | None, Option(help="The first rows, which are taken as normal.")] = None,
-    false_events: FalseEvents = None,
-    method: Method = "tbmjax",
-    json: Json = False,
-    seed: Seed = 0,
-    language: Language = ENGLISH,
-) -> None:
-    """Find events, ring by ring."""
-    read = given.read([log], project, out)[0]
-    detector = given.load(model, "anomaly")
-    with progress_bar() as progress:
-        result = tbmjax.anomaly.detect(
-            read,
-            detector,
-            signals=signal or (),
-            train_rows=train_rows,
-            false_events=false_events,
-            method=method,
-            seed=seed,
-            progress=progress,
-        )
-    given.finish(result, out, language, [log, project, model], json)
