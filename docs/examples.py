@@ -29,7 +29,8 @@ _EXAMPLE = re.compile(
     re.DOTALL,
 )
 _MOST_LINES = 24  # of an output that a page shows
-_WINDOW = "1000,900"  # pixels of a report's picture
+_WINDOW = "1000,1500"  # pixels of a report's picture: enough to reach a chart under two tables
+_DOTS_PER_INCH = 160  # of a plot: twice a notebook's
 
 
 class Outcome(NamedTuple):
@@ -63,9 +64,11 @@ def _run_commands(code: str) -> Outcome:
 
 
 def run(language: str, code: str) -> Outcome:
-    """Run one example in the current folder. A project file is only read."""
+    """Run one example in the current folder. A project file is read, and saved if its first line is `# NAME.toml`."""
     if language == "toml":
         tbmjax.read_project(tomllib.loads(code))
+        if named := re.match(r"# (\w+\.toml)\n", code):
+            Path(named[1]).write_text(code, "utf-8")
         return Outcome("")
     return _run_python(code) if language == "python" else _run_commands(code)
 
@@ -83,11 +86,10 @@ def _draw(shown: Any, path: Path) -> None:
             "--no-sandbox",
             "--hide-scrollbars",
             f"--window-size={_WINDOW}",
-            f"--screenshot={path}",
         ]
         subprocess.run(["chromium", *options, f"--screenshot={path}", shown.as_uri()], check=True, capture_output=True)
     else:
-        shown.plot().savefig(path)
+        shown.plot().savefig(path, dpi=_DOTS_PER_INCH)
 
 
 def _shortened(printed: str) -> str:

@@ -1,13 +1,15 @@
 """The examples in the README and the docs, in the order in which a reader meets them, and the notebooks."""
 
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from docs import examples
+import tbmjax
+from docs import build, examples
 from tbmjax import physics
 
 ROOT = Path(__file__).parents[1]
@@ -29,7 +31,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
 
 def test_every_equation_is_in_the_docs_and_every_link_leads_somewhere():
     page = (ROOT / "docs" / "physics.md").read_text("utf-8")
-    assert [name for name in physics.__all__ if name.islower() and f"`{name}`" not in page] == [
+    assert [name for name in physics.__all__ if name.islower() and not re.search(f"`{name}[`(]", page)] == [
         "array_field",
         "safe_power",
     ]
@@ -37,6 +39,36 @@ def test_every_equation_is_in_the_docs_and_every_link_leads_somewhere():
         assert all(
             (page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
         )
+
+
+def test_every_dotted_name_in_a_guide_resolves_after_importing_tbmjax():
+    unresolved = []
+    for page in PAGES:
+        for name in re.findall(r"`(?:tbmjax\.)?([a-z]+(?:\.\w+)+)[`(]", page.read_text("utf-8")):
+            parts = name.split(".")
+            if parts[0] not in {*tbmjax.__all__, "site", "studies"} or parts[-1] in {"py", "csv", "html", "toml"}:
+                continue
+            found = tbmjax
+            try:
+                for part in parts:
+                    # Ask a lazy package itself, since another test's import may have given it the attribute.
+                    lazy_fn = vars(found).get("__getattr__")
+                    found = lazy_fn(part) if lazy_fn else getattr(found, part)
+            except AttributeError:
+                unresolved.append((page.name, name))
+    assert not unresolved
+
+
+def test_a_notebooks_page_has_its_outputs_and_pictures(tmp_path):
+    path = Path(shutil.copy(NOTEBOOKS[0], tmp_path))
+    build.write_notebook_page(path)
+    pictures = re.findall(r"!\[png\]\((.+)\)", path.with_suffix(".md").read_text("utf-8"))
+    assert pictures and all((tmp_path / picture).read_bytes().startswith(b"\x89PNG") for picture in pictures)
+
+    bare = tmp_path / "bare.ipynb"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1")]), bare)
+    with pytest.raises(SystemExit, match="no picture"):
+        build.write_notebook_page(bare)
 
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -10,4 +10,5 @@ __getattr__, __dir__, __all__ = lazy_exports(
     __name__,
     running=("PAPERS", "cost_of", "reproduce"),
     results=("Reproduction",),
+    beside_default=(),
 )

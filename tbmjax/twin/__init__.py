@@ -9,4 +9,7 @@ __getattr__, __dir__, __all__ = lazy_exports(
     steering=("SteeringTwin", "Reading", "Settings", "Course"),
     estimator=("Belief", "ErrorSize", "Innovation"),
     excavation=("Excavation",),
+    jacking=("JackingTwin",),
+    column=("ColumnConfig",),
+    prior=("PriorConfig",),
 )
