@@ -11,5 +11,5 @@ __getattr__, __dir__, __all__ = lazy_exports(
     excavation=("Excavation",),
     jacking=("JackingTwin",),
     column=("ColumnConfig",),
-    prior=("PriorConfig",),
+    trials=("PriorConfig",),
 )
