@@ -31,7 +31,7 @@ def _item(exhibit: Exhibit) -> Chart | Table:
         return _heatmap(exhibit.title, rows, plot)
     chart = Chart(exhibit.title, plot.y) if plot.kind == "bars" else Chart(exhibit.title, plot.x, plot.y)
     if plot.logarithmic:
-        chart.layout["yaxis"] = {"type": "log"}
+        chart.layout["yaxis"] = {"type": "log", "tickformat": ".2~g"}
     series = rows.groupby(plot.by, sort=False) if plot.by else [("", rows)]
     for index, (name, part) in enumerate(series):
         colour = COLOURS[index % len(COLOURS)]

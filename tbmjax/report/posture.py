@@ -131,7 +131,8 @@ def replay(result: Replay) -> Part:
 
 def _factors_chart(parameters: pd.DataFrame) -> Chart:
     chart = Chart(say("Parameters against their values before the fit"), say("factor, with its 90% interval"))
-    chart.layout = {"xaxis": {"type": "log"}, "yaxis": TOP_DOWN}
+    # Without a format, Plotly labels 0.3 on a logarithmic axis as 3.
+    chart.layout = {"xaxis": {"type": "log", "tickformat": ".2~g"}, "yaxis": TOP_DOWN}
     factor = parameters["median"] / parameters.prior
     return chart.add(
         type="scatter",

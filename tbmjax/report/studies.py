@@ -14,7 +14,12 @@ from tbmjax.text import say
 @part_of.register
 def sweep(result: Sweep) -> Part:
     table = result.results
-    chart = Chart(say("Error against learning rate"), "learning_rate", ("mae", "mm"), layout={"xaxis": {"type": "log"}})
+    chart = Chart(
+        say("Error against learning rate"),
+        "learning_rate",
+        ("mae", "mm"),
+        layout={"xaxis": {"type": "log", "tickformat": ".2~g"}},
+    )
     for (name, members), colour in zip(table.groupby("log"), cycle(COLOURS)):
         chart.line(members.learning_rate, members.mae, name, colour, mode="markers")
         chart.limit(members.last_value_mae.iloc[0], "last_value", colour)
