@@ -17,7 +17,7 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from tbmjax import tracing
-from tbmjax.learn.losses import call_with
+from tbmjax.learn.losses import call_with, takes
 
 AnyArray = Any  # NumPy's as the trainer builds them, and JAX's in here
 STRETCH = 256  # most steps in one call; between calls the host shows progress, and Ctrl-C works
@@ -163,9 +163,13 @@ def _terms(
         model.eval()
     parameters = physical_parameters(learned, member.units)
     values = []
+    outputs = {}  # by batch. Terms that share them share the backward pass too, which XLA would not find.
     for index, batch in enumerate(batches):
-        key = _key(member, state.step, 2 * index + 1)
-        value = call_with(program.loss_fns[index], model, batch, parameters=parameters, step=state.step, key=key)
+        loss_fn = program.loss_fns[index]
+        if takes(loss_fn, "predicted") and id(batch) not in outputs:
+            outputs[id(batch)] = model(batch["x"])
+        offered = {"parameters": parameters, "step": state.step, "predicted": outputs.get(id(batch))}
+        value = call_with(loss_fn, model, batch, key=_key(member, state.step, 2 * index + 1), **offered)
         values.append(jnp.asarray(value, float).reshape(()))
     return jnp.stack(values), split(model)[-1]
 

@@ -21,7 +21,8 @@ class Term:
 
     Attributes:
         loss_fn: `loss_fn(model, batch)` gives a scalar. It also gets any of these that it names as arguments: the
-            physical `parameters`, the number of the `step`, and a random `key` that is new in each step.
+            physical `parameters`, the number of the `step`, a random `key` that is new in each step, and `predicted`.
+            That is `model(batch["x"])`, which is worked out once for all the terms that name it.
         weight: Its factor in the loss. For an ensemble it may have one value a member.
         points: Its own batch, such as collocation points or a boundary, in place of the data's. Give a dictionary of
             arrays, a table that becomes `batch["x"]`, or a JAX function that draws either from a key in each step.
@@ -32,6 +33,11 @@ class Term:
     weight: Any = 1.0
     points: Any = None
     name: str | None = None
+
+
+def takes(fn: Callable, name: str) -> bool:
+    """Whether `fn` names such an argument."""
+    return name in inspect.signature(fn).parameters
 
 
 def call_with(fn: Callable, *args: Any, **offered: Any) -> Any:
@@ -68,14 +74,18 @@ def soft_absolute(error: Array) -> Array:
     return jnp.sqrt(1 + error**2) - 1
 
 
-def squared_loss(model: Any, batch: dict) -> Float[Array, ""]:
+def _outputs(model: Any, batch: dict, predicted: Array | None) -> Array:
+    return model(batch["x"]) if predicted is None else predicted
+
+
+def squared_loss(model: Any, batch: dict, predicted: Array | None = None) -> Float[Array, ""]:
     """The mean squared error of `model(batch["x"])` against `batch["y"]`, in which NaN is a missing label."""
-    return masked_mean(jnp.square, model(batch["x"]), batch["y"])
+    return masked_mean(jnp.square, _outputs(model, batch, predicted), batch["y"])
 
 
-def robust_loss(model: Any, batch: dict) -> Float[Array, ""]:
+def robust_loss(model: Any, batch: dict, predicted: Array | None = None) -> Float[Array, ""]:
     """Like `squared_loss`, but an error beyond 1 counts by its absolute value."""
-    return masked_mean(soft_absolute, model(batch["x"]), batch["y"])
+    return masked_mean(soft_absolute, _outputs(model, batch, predicted), batch["y"])
 
 
 @dataclass(frozen=True)
@@ -87,8 +97,10 @@ class ValueLoss:
 
     physics_fn: Callable
 
-    def __call__(self, model: Any, batch: dict, parameters: Any = None) -> Float[Array, ""]:
-        predicted = model(batch["x"])
+    def __call__(
+        self, model: Any, batch: dict, parameters: Any = None, predicted: Array | None = None
+    ) -> Float[Array, ""]:
+        predicted = _outputs(model, batch, predicted)
         theory = call_with(self.physics_fn, batch["x"], parameters=parameters)
         return jnp.mean((predicted - shaped_like(theory, predicted)) ** 2)
 

@@ -11,6 +11,7 @@ from tbmjax.physics._base import Value, quotient
 
 
 @jax.custom_jvp
+@jax.jit
 def _polynomials(angle: Array) -> tuple[Array, Array]:
     """Taylor's series on ±π/4, good to float32's last digit. π/2 is taken off in three exact parts."""
     quarters = jnp.round(angle * 0.6366197723675814)

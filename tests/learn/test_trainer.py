@@ -209,3 +209,21 @@ def test_an_ensemble_refuses_members_that_it_would_run_as_the_first():
         learn.Ensemble([nnx.Dropout(rate, rngs=nnx.Rngs(0)) for rate in (0.1, 0.5)])
     alike = [learn.MLP([2, 4, 1], seed=seed, activation=lambda x: x**2) for seed in range(2)]
     assert learn.Ensemble(alike)(X)[1] == pytest.approx(np.asarray(alike[1](X)), abs=1e-5)
+
+
+def test_terms_that_share_the_models_outputs_train_as_those_that_call_it_themselves():
+    calls = []
+
+    def counted(x):
+        calls.append(x.shape)
+        return jnp.tanh(x)
+
+    def own_loss(model, batch):
+        predicted = model(batch["x"])[:, 0]
+        return jnp.mean((predicted - batch["y"]) ** 2) + 0.5 * jnp.mean((predicted - law(batch["x"])) ** 2)
+
+    start = learn.MLP([2, 8, 1], activation=counted)
+    physics = [learn.Term(learn.ValueLoss(law), 0.5)]
+    shared = learn.train(start, learn.squared_loss, LINE, steps=20, physics=physics, retrace=False)
+    assert len(calls) == 1
+    np.testing.assert_allclose(shared.losses, learn.train(start, own_loss, LINE, steps=20).losses, rtol=1e-4)
