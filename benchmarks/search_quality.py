@@ -1,4 +1,4 @@
-"""Median hypervolume over 10 seeds as a share of pymoo's, at equal evaluations.
+"""Median hypervolume over 10 seeds as a share of pymoo's over 3, at equal evaluations.
 
 pymoo has two MOEA/Ds, and the better one counts. Where its version of an algorithm has failed, a share of it would mean
 nothing, so its best algorithm on that problem stands in, marked with a star.
@@ -56,7 +56,7 @@ def our_fronts(name, algorithm):
     ]
 
 
-def main(peer_seeds=10, problems=PROBLEMS):
+def main(peer_seeds=3, problems=PROBLEMS):
     header("problem", *ALGORITHMS)
     for name in problems:
         theirs = {
