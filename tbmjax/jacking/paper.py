@@ -50,7 +50,7 @@ VARIANTS = {
 }
 BASELINES = ("cnn", "lstm", "mlp", "svr", "forest")
 _SLOW_ROWS = 2048  # that an SVR or a forest is fitted on, evenly spread, since their time grows faster than the rows
-_LINE_PENALTY = 1e-3  # only keeps the fit of two coefficients regular
+_LINE_THRESHOLD = 0.1  # of the forces' spread, about their scatter: beyond it a miss counts by its size, not its square
 
 
 def _refuse_unknown(name: str, known: Sequence[str]) -> None:
@@ -168,9 +168,13 @@ def fit(pool: Pool, name: str, seed: int = 0, steps: int = RECIPE.steps) -> Forc
 
 def _line(pool: Pool, column: int) -> ForceFn:
     """A constant and a factor on one `column` of `Drive.x`, fitted to the labelled rows."""
-    values = pool.data["x"][:, column]
-    design = np.column_stack([np.ones(len(values)), values])
-    constant, factor = learn.huber_ridge(design, pool.data["y"], _LINE_PENALTY)
+    from scipy.optimize import least_squares
+
+    labelled = ~np.isnan(pool.data["y"])
+    values = pool.data["x"][labelled, column]
+    forces = pool.data["y"][labelled]
+    fit = least_squares(lambda line: line[0] + line[1] * values - forces, [0, 0], loss="huber", f_scale=_LINE_THRESHOLD)
+    constant, factor = fit.x
     return pool.predictor(lambda x: constant + factor * x[:, column])
 
 

@@ -30,7 +30,7 @@ from tbmjax.learn.losses import (
 )
 from tbmjax.learn.networks import LSTM, MLP, Conv, Dense, in_blocks, set_weights, weights_of
 from tbmjax.learn.posterior import Posterior, sample_posterior
-from tbmjax.learn.regression import Scaler, huber_ridge, typical_size, varies
+from tbmjax.learn.scaling import Scaler, varies
 from tbmjax.learn.sweeping import Sweep, sweep
 from tbmjax.learn.tables import in_order, padded, refuse_shuffled
 from tbmjax.learn.trained import Trained
@@ -66,7 +66,6 @@ __all__ = [
     "choose_methods",
     "fit_regressor",
     "half_widths",
-    "huber_ridge",
     "in_blocks",
     "in_order",
     "masked_mean",
@@ -84,7 +83,6 @@ __all__ = [
     "squared_loss",
     "sweep",
     "train",
-    "typical_size",
     "varies",
     "walk_forward",
     "weights_of",

@@ -14,7 +14,7 @@ from tbmjax.learn import tables
 from tbmjax.learn.adapted import Adapted, Inputs
 from tbmjax.learn.dann import DANN, AdversarialLoss, Architecture, Recipe
 from tbmjax.learn.ensemble import Ensemble
-from tbmjax.learn.regression import Scaler
+from tbmjax.learn.scaling import Scaler
 from tbmjax.learn.trainer import train
 
 _optimizer = cache(Recipe.optimizer)  # the same object each time, so that a second call compiles nothing

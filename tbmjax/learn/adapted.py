@@ -15,7 +15,7 @@ from tbmjax.errors import InputError
 from tbmjax.learn import tables
 from tbmjax.learn.ensemble import Ensemble
 from tbmjax.learn.networks import MLP, in_blocks
-from tbmjax.learn.regression import Scaler
+from tbmjax.learn.scaling import Scaler
 from tbmjax.learn.trainer import train
 
 

@@ -1,6 +1,6 @@
 """A whole search as one compiled loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -92,13 +92,14 @@ def _evolve(
     functions: tuple[Callable, Callable | None],
     digest: str,
     space: tuple,
+    operators: dict[str, Any],
     key: PRNGKeyArray,
     generations: Any,
     tolerance: Any,
     args: tuple,
     spread: bool,
 ) -> Population:
-    params = variation.Params(*space, **strategy.operator_settings)
+    params = variation.Params(*space, **(strategy.operator_settings | operators))
     shape = (strategy.population_size, strategy.num_dims)
 
     def evaluate(members: Float[Array, "members variables"]) -> list[Any]:
@@ -145,6 +146,7 @@ def evolve(
     constraints_fn: Callable | None = None,
     kinds: Sequence[str] | None = None,
     tolerance: float | None = None,
+    operators: Mapping[str, float] | None = None,
     args: tuple = (),
 ) -> Population:
     """`minimize` with a result of fixed shape, for use under jit and vmap. `minimize` describes each argument.
@@ -167,6 +169,7 @@ def evolve(
         (objectives_fn, constraints_fn),
         _digest((objectives_fn, constraints_fn), len(space[0]), args),
         space,
+        {name: np.asarray(value, float) for name, value in (operators or {}).items()},
         key,
         np.asarray(generations, np.int32) if isinstance(generations, int) else generations,
         None if tolerance is None else np.asarray(tolerance, float),
@@ -188,6 +191,7 @@ def minimize(objectives_fn: Callable, lower: Any, upper: Any, *, key: PRNGKeyArr
             constraints_fn: One vector to one vector, which is met where all of it is at or below 0.
             kinds: "real", "integer" or "categorical" for each variable. All reach the functions as floats.
             tolerance: Stop once 25 generations improve the front by less than this share of its range.
+            operators: Any of "crossover_rate", "mutation_rate", "crossover_eta" and "mutation_eta", as in pymoo.
             args: Passed to both functions after the vector. Arrays in it may change without a new compilation.
 
     Returns:

@@ -131,3 +131,12 @@ def test_a_front_draws_itself():
     f = np.array([[0.0, 1.0], [0.4, 0.4], [1.0, 0.0]])
     front = search.Front(f, f, 1, 0.0, f[0])
     assert front.plot().axes[0].lines[1].get_xydata().tolist() == [[0.4, 0.4]] and front._repr_png_()
+
+
+def test_without_crossover_and_mutation_no_generation_improves_on_the_first():
+    def best(generations, **operators):
+        options = {"key": jax.random.key(0), "generations": generations, "operators": operators}
+        return search.minimize(jnp.square, [-1], [1], **options).f.min()
+
+    still = {"crossover_rate": 0.0, "mutation_rate": 0.0}
+    assert best(30, **still) == best(1, **still) > 10 * best(30, crossover_rate=0.9, mutation_rate=0.9)

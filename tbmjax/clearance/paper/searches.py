@@ -1,7 +1,6 @@
 """The tail-clearance paper's searches: the least gaps above a limit, over the inputs of the last known ring."""
 
 from collections.abc import Sequence
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -83,9 +82,8 @@ def optimise(
         key=jax.random.key(seed),
         algorithm=algorithm,
         constraints_fn=_shortfall,
-        tolerance=TOLERANCE,
         args=(ring,),
-        **options,
+        **({"tolerance": TOLERANCE} | options),
     )
 
 
@@ -135,30 +133,6 @@ def compare_searches(
     return pd.DataFrame(rows)
 
 
-@cache
-def _nsga2(population: int, variables: int) -> search.NSGA2:
-    """One object for each size, since a new one would compile again. Each run brings its own bounds."""
-    return search.NSGA2(population, np.zeros(variables), lower=0, upper=1)
-
-
-@partial(jax.jit, static_argnames="strategy")
-def _evolve(strategy: search.NSGA2, params: Any, ring: _Ring, key: Array, generations: int) -> Any:
-    """The last state of a run by ask and tell, whose `params` set the rates that `search.minimize` keeps fixed."""
-    first_key, key = jax.random.split(key)
-    shares = jax.random.uniform(first_key, (strategy.population_size, strategy.num_dims))
-    first = params.lower[None] + shares * (params.upper - params.lower)[None]
-
-    def generation(count: Array, state: Any) -> Any:
-        ask_key, tell_key = jax.random.split(jax.random.fold_in(key, count))
-        children, state = strategy.ask(ask_key, state, params)
-        members = jnp.where(count == 0, first, children)
-        gaps = jax.vmap(_objectives, (0, None))(members, ring)
-        return strategy.absorb(tell_key, members, gaps, ring.limit - gaps, state)
-
-    gauges = ring.gaps_fn.y_scale.shape[1]
-    return jax.lax.fori_loop(0, generations, generation, strategy.empty_state(gauges))
-
-
 def compare_operators(
     model: Online, settings: Sequence[Operators], generations: int, limit: float = LIMIT, seed: int = 0
 ) -> pd.DataFrame:
@@ -172,19 +146,9 @@ def compare_operators(
     Returns:
         A row for each of the `settings`, with the scores of `compare_searches`.
     """
-    import moocore
-
-    (lower, upper), ring = _problem(model, SPAN, limit)
     rows = []
-    for operators in settings:
-        strategy = _nsga2(operators.population, len(lower))
-        params = strategy.default_params.replace(
-            lower=lower, upper=upper, crossover_rate=operators.crossover_rate, mutation_rate=operators.mutation_rate
-        )
-        state = jax.device_get(_evolve(strategy, params, ring, jax.random.key(seed), generations))
-        optimal = state.violation == 0
-        if optimal.any():
-            optimal[optimal.copy()] = moocore.is_nondominated(state.fitness[optimal])
-        last = search.Population(state.population, state.fitness, state.violation, optimal, state.generation_counter)
-        rows.append(operators._asdict() | _judged(model, last.front()))
+    for setting in settings:
+        rates = {"crossover_rate": setting.crossover_rate, "mutation_rate": setting.mutation_rate}
+        options = {"population": setting.population, "generations": generations, "operators": rates, "tolerance": None}
+        rows.append(setting._asdict() | _judged(model, optimise(model, "nsga2", SPAN, limit, seed, **options)))
     return pd.DataFrame(rows)

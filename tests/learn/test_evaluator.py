@@ -4,8 +4,6 @@ import pytest
 
 from tbmjax import learn
 
-X = np.random.default_rng(0).uniform(-1, 1, (200, 2)).astype("f")
-
 
 def test_intervals_cover_nine_in_ten_of_a_random_walk():
     walk = pd.DataFrame({"x": np.cumsum(np.random.default_rng(1).standard_t(4, 4000))})
@@ -21,8 +19,6 @@ def test_a_column_that_differs_only_by_rounding_scales_to_zero(scaler_fn):
     assert np.abs(scaled[:, 0]).max() < 1e-6 and np.ptp(scaled[:, 1]) >= 1
 
 
-def test_scores_by_hand_and_a_line_through_outliers():
+def test_scores_by_hand():
     found = learn.scores([10, 20, 30], [13, 23, 33])
     assert found == pytest.approx({"mae": 3, "rmse": 3, "r2": 1 - 9 / (200 / 3), "vaf": 1, "a20": 2 / 3})
-    y = X @ [2.0, -1.0] + 50 * (np.arange(200) % 20 == 0)
-    np.testing.assert_allclose(learn.huber_ridge(X, y, 0.0), [2, -1], atol=0.05)
