@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float
 
-from tbmjax import physics
+from tbmjax import physics, programs
 from tbmjax.site.project import SOIL_KINDS, FinishedDrive
 
 
@@ -206,7 +206,7 @@ def model(
     numpyro.deterministic("covariance", jnp.diag(variance) - jnp.matmul(gain.T, shared, precision="highest"))
 
 
-@jax.jit
+@programs.jit
 def _posterior(
     drives: Drives, friction: Float[Array, " drives"], grid: dict[str, Float[Array, " points"]]
 ) -> Experience:

@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.special import softmax
 
-from tbmjax import site
+from tbmjax import programs, site
 from tbmjax.jacking.prior import Prior
 from tbmjax.jacking.readings import Readings, readings_of
 from tbmjax.twin.jacking import JackingTwin, Reading, State, Stretch, pooled
@@ -58,7 +58,7 @@ def _init(twins: JackingTwin, face_force: float, spread: float) -> State:
     return jax.vmap(JackingTwin.init, (0, None, None))(twins, face_force, spread)
 
 
-@jax.jit
+@programs.jit
 def _walk(twins: JackingTwin, state: State, readings: Reading) -> State:
     def step(state: State, reading: Reading) -> tuple[State, State]:
         state, _ = jax.vmap(JackingTwin.update, (0, 0, None))(twins, state, reading)
@@ -67,7 +67,7 @@ def _walk(twins: JackingTwin, state: State, readings: Reading) -> State:
     return jax.lax.scan(step, state, readings)[1]
 
 
-@jax.jit
+@programs.jit
 def _quantiles(
     twins: JackingTwin, cases: tuple[State, Stretch, Float[Array, "cases twins"]]
 ) -> Float[Array, "cases scores"]:
