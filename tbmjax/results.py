@@ -87,6 +87,11 @@ class Result:
         """What is written beside the report, by file name: by default every table."""
         return {f"{name}.csv": table for name, table in self.tables.items()}
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """What IPython shows as plain text, in place of every field."""
+        mark = " (simulated)" if self.simulated else ""
+        printer.text("\n".join([f"{self.answer}{mark}", *(f"Warning: {warning}" for warning in self.warnings)]))
+
     def _repr_html_(self) -> str:
         mark = " (simulated)" if self.simulated else ""
         parts = [f"<p>{escape(self.answer)}{mark}</p>"]
