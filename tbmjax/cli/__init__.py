@@ -16,7 +16,7 @@ _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for 
 _QUICK_COMPILATION = (
     "--xla_backend_optimization_level=1 --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
 )
-_LONG_RUNNING = {"sweep"}
+_LONG_RUNNING = {"sweep", "reproduce"}
 
 
 def _prepare_jax() -> None:
