@@ -17,6 +17,14 @@ def mlp(*sizes):
     return nn.Sequential(*layers[:-1])
 
 
+def xavier(network):
+    """With the clearance paper's initial weights, in place of PyTorch's smaller ones."""
+    for layer in network[::2]:
+        nn.init.xavier_normal_(layer.weight)
+        nn.init.zeros_(layer.bias)
+    return network
+
+
 def train(model, loss_fn, data, steps, batch, rate, optimizer=None, decay=0.0):
     data = {name: torch.as_tensor(np.ascontiguousarray(column, "f")) for name, column in data.items()}
     optimizer = optimizer or torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
@@ -111,7 +119,8 @@ class Online(clearance.Online):
         x = self.x_scaler(table.x.to_numpy()[:rows])
         y = self.y_scaler(table.y[:rows])
         theory = self.y_scaler(table.theory[:rows])
-        networks = start or [mlp(int(table.seen_by(0).sum()), tuning.first, tuning.second, 1) for _ in table.names]
+        inputs = int(table.seen_by(0).sum())
+        networks = start or [xavier(mlp(inputs, tuning.first, tuning.second, 1)) for _ in table.names]
         steps = self.protocol.update_steps if start else tuning.steps
         rate = clearance.LEARNING_RATE * (self.protocol.update_rate if start else 1.0)
         for gauge, network in enumerate(networks):

@@ -45,8 +45,8 @@ class Protocol:
     training_share: float = 0.85
 
 
-def _theory_loss(model: Any, batch: dict[str, Array]) -> Float[Array, ""]:
-    return learn.masked_mean(jnp.square, model(batch["x"]), batch["theory"])
+def _theory_loss(model: Any, batch: dict[str, Array], predicted: Float[Array, "rows 1"]) -> Float[Array, ""]:
+    return learn.masked_mean(jnp.square, predicted, batch["theory"])
 
 
 class Update(NamedTuple):
