@@ -5,10 +5,12 @@ command the tracing takes longer than all else. So where `TBMJAX_TRACES` names a
 each kind of arguments, and later runs read that back. Without the variable, `jit` is `equinox.filter_jit`.
 """
 
+import gzip
 import hashlib
 import os
 import pickle
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -92,10 +94,10 @@ def _traced(fn: Callable, arguments: Any) -> tuple[bytearray, Any]:
 def _kept(path: Path, fn: Callable, arguments: Any) -> Callable[[list], Any]:
     """`fn` as a function of its arguments' arrays, from the file at `path` if that is there."""
     try:
-        program, result = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):  # not there yet, or cut short
+        program, result = pickle.loads(gzip.decompress(path.read_bytes()))
+    except (OSError, EOFError, zlib.error):  # not there yet, empty, or damaged, which gzip's checksum shows
         program, result = _traced(fn, arguments)
         with suppress(InputError):  # a folder that cannot be written only costs time
-            write_files({path: pickle.dumps((program, result))})
+            write_files({path: gzip.compress(pickle.dumps((program, result)))})
     flat_fn = jax.jit(jax.export.deserialize(program).call)
     return lambda arrays: _filled(result, flat_fn(arrays))

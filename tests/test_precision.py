@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tbmjax import engine, physics, simulate
+from tbmjax.posture import calibration, fitting
 from tbmjax.simulate import advised
 
 
@@ -26,11 +27,16 @@ def rollout_gradient():
     return gradient_fn, scene, scene.neutral_controls(2)
 
 
+def calibration_slopes():
+    problem = calibration._problem(simulate.ShieldDrive(0, rings=64).run().log(), 50)
+    return fitting.linearise, np.zeros(fitting.EFFECTS.stop), problem
+
+
 def engine_twin_and_planner():
     return advised._drive, advised._site(simulate.draw_world(0, "epb", 12), True), "clearance", 6
 
 
-@pytest.mark.parametrize("case", [steering_pressure, rollout_gradient, engine_twin_and_planner])
+@pytest.mark.parametrize("case", [steering_pressure, rollout_gradient, calibration_slopes, engine_twin_and_planner])
 def test_every_matrix_product_asks_for_full_precision(case):
     products = products_for_cuda(*case())
     assert products

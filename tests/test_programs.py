@@ -50,14 +50,18 @@ def test_whatever_a_trace_depends_on_gives_a_new_one(folder, monkeypatch):
     assert len(TRACED) == len(list(folder.iterdir())) == 7
 
 
-def test_a_damaged_or_unwritable_store_only_costs_a_trace(folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("damage", ["cut short", "zeroed", "empty"])
+def test_a_damaged_or_unwritable_store_only_costs_a_trace(folder, monkeypatch, damage):
     spring = Spring(np.ones(2), "a")
     in_a_new_run(spring, 2)
     (path,) = folder.iterdir()
     whole = path.read_bytes()
-    path.write_bytes(whole[: len(whole) // 2])
+    middle = len(whole) // 2
+    kinds = {"cut short": whole[:middle], "zeroed": whole[:middle] + bytes(9) + whole[middle + 9 :], "empty": b""}
+    path.write_bytes(kinds[damage])
     assert in_a_new_run(spring, 2)["spring"].stiffness[0] == 2
-    assert len(path.read_bytes()) > len(whole) // 2
+    in_a_new_run(spring, 2)
+    assert len(TRACED) == 2
     monkeypatch.setenv("TBMJAX_TRACES", str(path / "under-a-file"))
     assert in_a_new_run(spring, 2)["spring"].stiffness[0] == 2
 

@@ -74,7 +74,7 @@ def _leading_load(ring: pd.Series) -> str:
 
 def _cause_text(scenario: str, remaining: pd.Series) -> str:
     """What the event looks like, and what to check."""
-    if remaining.index.difference([UNKNOWN]).empty:
+    if remaining.idxmax() == UNKNOWN and (len(remaining) == 1 or remaining[UNKNOWN] >= Classifier().sure):
         return say("It is like no known cause. Check the spoil, the sensors and the shift's notes.")
     causes = [say("{cause} ({chance:.0%})", cause=name, chance=chance) for name, chance in remaining.items()]
     if scenario == UNKNOWN:
@@ -95,6 +95,13 @@ def _sentence(event: dict[str, Any], ring: pd.Series, remaining: pd.Series) -> s
     rises = [
         say("{load} by {rise:.0%}", load=name, rise=np.expm1(ring[f"rise_{name}"])) for name in (event["load"], *others)
     ]
+    cause = _cause_text(event["scenario"], remaining)
+    if event["load"] == "energy":
+        cause = say(
+            "Most of it comes from a lower speed: ask whether the operator chose that, and check the speed's sensor. "
+            "{cause}",
+            cause=cause,
+        )
     return say(
         "A rise began at {start}, and by {ring} had passed what was expected: {rises}. "
         "Over such a stretch this drive's {load} usually moves by {wander:.0%}. {cause}",
@@ -103,7 +110,7 @@ def _sentence(event: dict[str, Any], ring: pd.Series, remaining: pd.Series) -> s
         rises=listed(rises),
         load=event["load"],
         wander=np.expm1(ring[f"wander_{event['load']}"]),
-        cause=_cause_text(event["scenario"], remaining),
+        cause=cause,
     )
 
 

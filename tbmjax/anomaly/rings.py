@@ -27,9 +27,9 @@ def ring_starts(rings: Float[np.ndarray, " rows"]) -> Int[np.ndarray, " rings"]:
 
 
 def require_loads(log: site.Log) -> None:
-    """Refuse a log without a speed, or without either its power or its thrust, torque and rpm."""
+    """Refuse a log without a speed, or without either its power or its torque and rpm."""
     has_power = "power" in log or (log.offers("power") and not log.offers("torque"))
-    needed = ("speed", "power") if has_power else DRIVES
+    needed = ("speed", "power") if has_power else ("torque", "speed", "rpm")
     for name in needed:
         log[name]  # raises an InputError that says why the column is missing
     if not log.advancing.any():
@@ -98,10 +98,13 @@ def ring_table(log: site.Log, rings: Float[np.ndarray, " rows"]) -> pd.DataFrame
 
 
 def power_of(rows: pd.DataFrame) -> Float[np.ndarray, " rows"]:
-    """The power [kW]: as logged if the `rows` have any reading of it, else that of the jacks and the cutterhead."""
+    """The power [kW]: as logged if the `rows` have any reading of it, else that of the jacks and the cutterhead.
+
+    The jacks give only a few percent of it, so a row without a thrust still has a power.
+    """
     if "power" in rows and rows.power.notna().any():
         return rows.power.abs().to_numpy()
-    drives = rows.reindex(columns=list(DRIVES)).to_numpy().T
+    drives = rows.reindex(columns=list(DRIVES)).fillna({"thrust": 0.0}).to_numpy().T
     # JAX compiles for each length, and keeps the program, so a growing log is padded to a power of two.
     capacity = 2 ** len(rows).bit_length()
     padded = np.pad(drives, [(0, 0), (0, capacity - len(rows))])

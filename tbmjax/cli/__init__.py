@@ -8,6 +8,7 @@ import platform
 import re
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,13 @@ def _prepare_jax() -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tbmjax" / platform.node()
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    os.environ.setdefault("TBMJAX_TRACES", str(Path(os.environ["JAX_COMPILATION_CACHE_DIR"]) / "traces"))
+    if folder := os.environ["JAX_COMPILATION_CACHE_DIR"]:
+        os.environ["TBMJAX_TRACES"] = str(Path(folder) / "traces")
     if not _LONG_RUNNING.intersection(sys.argv[1:2]):
         os.environ.setdefault("XLA_FLAGS", _QUICK_COMPILATION)
     # XLA logs a false alarm about processor features for every program that it loads from the cache.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL", "1") == "1":  # JAX's own setting, which a parent process hands down
+        os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     # The solves here are small. Threads only wait for each other, and for far longer on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -41,7 +44,8 @@ def _forget_unreadable_programs() -> None:
         if not (unreadable := _UNREADABLE.match(str(message))):
             return show(message, *arguments)
         for entry in Path(os.environ["JAX_COMPILATION_CACHE_DIR"]).glob(f"{unreadable[1]}-*-cache"):
-            entry.unlink(missing_ok=True)
+            with suppress(OSError):  # gone already, or in a folder that cannot be written
+                entry.unlink()
 
     warnings.showwarning = forget_or_show  # type: ignore[assignment]
 

@@ -17,6 +17,7 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from tbmjax import tracing
+from tbmjax.errors import InputError
 from tbmjax.learn.losses import call_with, takes
 
 AnyArray = Any  # NumPy's as the trainer builds them, and JAX's in here
@@ -152,6 +153,12 @@ def _key(member: Member, step: Array, stream: int) -> Array:
     return jax.random.fold_in(jax.random.fold_in(key, step), stream)
 
 
+def _inputs(batch: Any) -> Array:
+    if not isinstance(batch, dict) or "x" not in batch:
+        raise InputError('This loss gives the model batch["x"], so its data or its points need the key "x".')
+    return batch["x"]
+
+
 def _terms(
     program: Program, member: Member, state: TrainState, batches: list, learned: Any, training: bool = True
 ) -> tuple[Float[Array, " terms"], Any]:
@@ -166,9 +173,11 @@ def _terms(
     outputs = {}  # by batch. Terms that share them share the backward pass too, which XLA would not find.
     for index, batch in enumerate(batches):
         loss_fn = program.loss_fns[index]
-        if takes(loss_fn, "predicted") and id(batch) not in outputs:
-            outputs[id(batch)] = model(batch["x"])
-        offered = {"parameters": parameters, "step": state.step, "predicted": outputs.get(id(batch))}
+        offered = {"parameters": parameters, "step": state.step}
+        if takes(loss_fn, "predicted"):
+            if id(batch) not in outputs:
+                outputs[id(batch)] = model(_inputs(batch))
+            offered["predicted"] = outputs[id(batch)]
         value = call_with(loss_fn, model, batch, key=_key(member, state.step, 2 * index + 1), **offered)
         values.append(jnp.asarray(value, float).reshape(()))
     return jnp.stack(values), split(model)[-1]

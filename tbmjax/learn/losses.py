@@ -36,8 +36,8 @@ class Term:
 
 
 def takes(fn: Callable, name: str) -> bool:
-    """Whether `fn` names such an argument."""
-    return name in inspect.signature(fn).parameters
+    """Whether `fn` names such an argument itself. A wrapper that only passes it on may have changed the batch."""
+    return name in inspect.signature(fn, follow_wrapped=False).parameters
 
 
 def call_with(fn: Callable, *args: Any, **offered: Any) -> Any:

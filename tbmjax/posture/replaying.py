@@ -143,6 +143,13 @@ def replay(
         warnings.insert(0, say("By this estimate advice would have done no better than the crew."))
     elif max(advised.rms_mm, second_rms) >= crew.rms_mm:
         warnings.insert(0, say("The two models disagree: this log cannot tell whether advice would have done better."))
+    if not unshown and advised.share_beyond_limit > crew.share_beyond_limit:
+        more_often = say(
+            "Under advice more rings would have been beyond the limit: {advised:.0%}, against the crew's {crew:.0%}.",
+            advised=advised.share_beyond_limit,
+            crew=crew.share_beyond_limit,
+        )
+        warnings.append(more_often)
     return Replay(
         answer=answer,
         summary=summary,

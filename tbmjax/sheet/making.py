@@ -33,7 +33,7 @@ Answer = TypeVar("Answer")
 
 def jobs_of(log: site.Log) -> set[str]:
     """The jobs whose columns the log has. A faulty column counts, so that its job says what is wrong with it."""
-    has_loads = log.offers("power") or all(map(log.offers, ("thrust", "torque", "rpm")))
+    has_loads = log.offers("power") or all(map(log.offers, ("torque", "rpm")))
     has_force = log.offers("distance") and log.offers("jacking_force")
     served = {
         "posture": any(map(log.offers, site.DEVIATIONS)) and bool(log.family("jack_pressure")),

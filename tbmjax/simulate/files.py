@@ -21,7 +21,7 @@ def _warnings(truth: engine.Drive) -> tuple[str, ...]:
     if (furthest := np.abs([truth.head_horizontal, truth.head_vertical]).max()) > _STRAYED:
         warnings.append(say("The crew strayed {far:.0f} mm off line, more than a site accepts.", far=1e3 * furthest))
     if truth.smallest_gap.min() < 0:
-        warnings.append(say("The tail gap closed, which no real ring survives. Choose a wider curve."))
+        warnings.append(say("The simulated crew let the tail gap close, which would damage a real ring."))
     return tuple(warnings)
 
 

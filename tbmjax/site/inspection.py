@@ -120,7 +120,7 @@ def _jobs(log: Log) -> dict[str, dict[str, Any]]:
         "posture": [*DEVIATIONS, *(pressures or ["jack_pressure_A"])],
         "clearance": gaps if len(gaps) >= 3 else ["gap_0", "gap_90", "gap_180", "gap_270"],
         "jacking": ["distance", "jacking_force"],
-        "anomaly": ["power", "speed"] if log.offers("power") else ["thrust", "torque", "rpm", "speed"],
+        "anomaly": ["power", "speed"] if log.offers("power") else ["torque", "rpm", "speed"],
     }
     jobs = {}
     for job, quantities in needs.items():

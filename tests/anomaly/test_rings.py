@@ -56,10 +56,15 @@ def test_a_ramp_is_one_event_that_explains_itself():
     assert (found.scores.alarm == (found.scores.score > found.scores.threshold)).all()
 
 
-def test_slowing_at_the_same_loads_is_an_event_of_the_energy():
+@pytest.mark.parametrize("thrust", ["sound", "dead", "absent"])
+def test_slowing_at_the_same_loads_is_an_event_of_the_energy(thrust):
     halved = np.where((RINGS > 200) & (RINGS < 206), 0.5, 1.0)
-    (event,) = detect(drive(speed=drive().speed * halved)).events.itertuples()
-    assert (event.start_ring, event.load) == (201, "energy") and event.peak_rise == pytest.approx(1.0, abs=0.15)
+    table = drive(speed=drive().speed * halved)
+    tables = {"sound": table, "dead": table.assign(thrust=0.0), "absent": table.drop(columns="thrust")}
+    (event,) = detect(tables[thrust]).events.itertuples()
+    assert "lower speed" in event.sentence
+    assert event.onset_ring == 201 and event.start_ring <= 202  # one ring alone may be a spike
+    assert event.load == "energy" and event.peak_rise == pytest.approx(1.0, abs=0.15)
 
 
 def test_an_open_event_is_a_warning_in_either_language():

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -227,3 +229,13 @@ def test_terms_that_share_the_models_outputs_train_as_those_that_call_it_themsel
     shared = learn.train(start, learn.squared_loss, LINE, steps=20, physics=physics, retrace=False)
     assert len(calls) == 1
     np.testing.assert_allclose(shared.losses, learn.train(start, own_loss, LINE, steps=20).losses, rtol=1e-4)
+
+
+def test_a_wrapper_that_changes_the_batch_is_not_given_the_outputs_of_the_unchanged_one():
+    @functools.wraps(learn.squared_loss)
+    def magnified(model, batch, **named):
+        return learn.squared_loss(model, batch | {"x": 10 * batch["x"]}, **named)
+
+    start = learn.MLP([2, 8, 1])
+    trained = learn.train(start, learn.squared_loss, LINE, steps=1, physics=[learn.Term(magnified, name="wide")])
+    np.testing.assert_allclose(trained.terms["wide"][0], np.mean((start(10 * X)[:, 0] - LINE["y"]) ** 2), rtol=1e-4)
