@@ -41,7 +41,7 @@ test-lowest: $(READY)
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install -q --python .venv-lowest --resolution lowest-direct -e ".[baselines]"
 	$(BIN)/uv pip install -q --python .venv-lowest hypothesis pytest pytest-xdist xlwt
-	.venv-lowest/bin/pytest -q -n 2 --dist loadfile -m "not docs"
+	.venv-lowest/bin/pytest -q -n 2 --dist loadfile --ignore tests/test_docs.py
 
 $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 14) else "tbmjax needs Python 3.11 to 3.13: try make PYTHON=python3.12")'

@@ -33,7 +33,7 @@ def calibration_slopes():
 
 
 def engine_twin_and_planner():
-    return advised._drive, advised._site(simulate.draw_world(0, "epb", 12), True), "clearance", 6
+    return advised._drive, advised._setup(simulate.draw_world(0, "epb", 12), True), "clearance", 6
 
 
 @pytest.mark.parametrize("case", [steering_pressure, rollout_gradient, calibration_slopes, engine_twin_and_planner])

@@ -139,7 +139,7 @@ def test_balancing_evens_out_a_term_in_other_units():
 
 
 def test_dataframes_are_matched_by_label():
-    x = pd.DataFrame(X, columns=["a", "b"])
+    x = pd.DataFrame(X.copy(), columns=["a", "b"])
     y = pd.Series(LINE["y"])
     trained = fit_line({"x": x, "y": y}, steps=500, learning_rate=0.05, validation={"x": x[["b", "a"]], "y": y})
     assert trained.history.validation.min() < 1e-6

@@ -308,7 +308,9 @@ def test_the_command_keeps_its_files_up_to_date_until_it_is_stopped(path, tmp_pa
         return json.loads((out / "metrics.json").read_text("utf-8"))
 
     command = [sys.executable, "-m", "tbmjax", "watch", path, "--project", PROJECT, "--out", out]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    # Compiled as in this process, so that the two agree to the last digit.
+    environment = os.environ | {"XLA_FLAGS": ""}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
         try:
             wait_for(51)
             append(path, LINES[51])
