@@ -49,7 +49,9 @@ class Breaks:
 
 def logarithms(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
     """Of some columns of a `ring_table`; NaN for what is not above 0."""
-    values = table.assign(cohesion=table.cohesion + _LEAST_COHESION, energy=energy_of(table))[list(names)]
+    if "energy" in names:
+        table = table.assign(energy=energy_of(table))
+    values = table.assign(cohesion=table.cohesion + _LEAST_COHESION)[list(names)]
     return values.where(values > 0).apply(np.log)
 
 

@@ -15,6 +15,7 @@ from tbmjax.cli.options import (
     Log,
     Logs,
     MaybeOut,
+    Methods,
     Model,
     NewModel,
     Project,
@@ -35,9 +36,7 @@ def evaluate(
     horizon: Annotated[
         list[float] | None, Option(help="Metres ahead, by default 10 and 30; repeat it for more. 0 is a nowcast.")
     ] = None,
-    method: Annotated[
-        list[str] | None, Option(help="tbmjax, paper, another of the docs' or all; repeat it for more.")
-    ] = None,
+    method: Methods = None,
     json: Json = False,
     seed: Seed = 0,
     language: Language = ENGLISH,

@@ -37,6 +37,7 @@ Model = Annotated[Path | None, Option("--model", help="A stored model; without o
 NewModel = Annotated[Path, Option("--model", help="The file to store the model in.")]
 Method = Annotated[str, Option("--method", help="tbmjax, or paper.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Methods = Annotated[list[str] | None, Option(help="tbmjax, paper, another of the docs' or all; repeat it for more.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**31 - 1, help="The same seed gives the same result.")]
 Language = Annotated[LanguageName, Option("--language", help="Of the report.")]
 Signals = Annotated[

@@ -7,7 +7,20 @@ from typer import Option, Typer
 import tbmjax
 from tbmjax.cli import options as given
 from tbmjax.cli.explaining import add_explain
-from tbmjax.cli.options import ENGLISH, Json, Language, Log, Logs, MaybeOut, Method, Model, NewModel, Project, Seed
+from tbmjax.cli.options import (
+    ENGLISH,
+    Json,
+    Language,
+    Log,
+    Logs,
+    MaybeOut,
+    Method,
+    Methods,
+    Model,
+    NewModel,
+    Project,
+    Seed,
+)
 from tbmjax.cli.terminal import line, progress_bar, refusing
 from tbmjax.errors import InputError
 
@@ -48,9 +61,7 @@ def _job(job: str, summary: str, usual_horizons: str) -> Typer:
             list[float] | None,
             Option(help=f"Rings ahead, by default {usual_horizons}; repeat it for more. 0 is a nowcast."),
         ] = None,
-        method: Annotated[
-            list[str] | None, Option(help="tbmjax, paper, another of the docs' or all; repeat it for more.")
-        ] = None,
+        method: Methods = None,
         given_settings: Annotated[
             bool, Option("--given-settings", help="Score the what-if with the logged pressures, not the forecast.")
         ] = False,

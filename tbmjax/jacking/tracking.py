@@ -19,6 +19,7 @@ from tbmjax import programs, site
 from tbmjax.jacking.prior import Prior
 from tbmjax.jacking.readings import Readings, readings_of
 from tbmjax.twin.jacking import JackingTwin, Reading, State, Stretch, pooled
+from tbmjax.twin.walking import walk
 
 # Normal scores at which a forecast is given: enough to read off a chance, with the 90% interval's ends among them.
 SCORES = np.arange(-10, 11) * 1.6448536 / 5
@@ -58,13 +59,10 @@ def _init(twins: JackingTwin, face_force: float, spread: float) -> State:
     return jax.vmap(JackingTwin.init, (0, None, None))(twins, face_force, spread)
 
 
-@programs.jit
-def _walk(twins: JackingTwin, state: State, readings: Reading) -> State:
-    def step(state: State, reading: Reading) -> tuple[State, State]:
-        state, _ = jax.vmap(JackingTwin.update, (0, 0, None))(twins, state, reading)
-        return state, state
-
-    return jax.lax.scan(step, state, readings)[1]
+def _take_in(twins: JackingTwin, state: State, reading: Reading) -> tuple[State, State]:
+    """Every twin's state after one reading, as both the state and the output of a step of `walk`."""
+    state, _ = jax.vmap(JackingTwin.update, (0, 0, None))(twins, state, reading)
+    return state, state
 
 
 @programs.jit
@@ -137,15 +135,7 @@ class Track:
         distance = np.append(0.0, readings.face[used])
         series = Reading(prior.stretch(distance[:-1], distance[1:]), readings.force[used], readings.stations[used])
         first = jax.device_get(_init(twins, float(prior.face_force[0]), float(prior.spread)))
-        state = first
-
-        def walk(rows: Int[np.ndarray, " block"]) -> State:
-            nonlocal state
-            states = jax.device_get(_walk(twins, state, _rows_of(series, rows)))
-            state = _rows_of(states, -1)
-            return states
-
-        later = _in_blocks(walk, int(used.sum()))
+        _, later = walk(_take_in, twins, first, series)
         states = jax.tree.map(lambda start, rest: np.concatenate([start[None], rest]), first, later)
         own = states.evidence.astype(float) if learning else np.zeros(states.evidence.shape)
         return cls(readings, prior, twins, distance, states, softmax(evidence + own, axis=1))

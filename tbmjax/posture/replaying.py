@@ -1,5 +1,7 @@
 """What advice would have done on a drive: the log's own disturbances, on a plant that is fitted to that log."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -63,6 +65,23 @@ def _summary(posture: np.ndarray, tilt: np.ndarray, limit: float) -> dict[str, f
         "share_beyond_limit": float(np.mean(np.abs(posture).max((1, 2)) > limit)),
         "mean_step_bar": float(np.abs(np.diff(tilt, axis=0)).mean()),
     }
+
+
+def _against_advice(crew: Any, advised: Any, second_rms: float) -> list[str]:
+    """Warnings of what speaks against advice, from both rows of the summary and the second plant's RMS [mm]."""
+    warnings = []
+    if min(advised.rms_mm, second_rms) >= crew.rms_mm:
+        warnings.append(say("By this estimate advice would have done no better than the crew."))
+    elif max(advised.rms_mm, second_rms) >= crew.rms_mm:
+        warnings.append(say("The two models disagree: this log cannot tell whether advice would have done better."))
+    if advised.share_beyond_limit > crew.share_beyond_limit:
+        more_often = say(
+            "Under advice more rings would have been beyond the limit: {advised:.0%}, against the crew's {crew:.0%}.",
+            advised=advised.share_beyond_limit,
+            crew=crew.share_beyond_limit,
+        )
+        warnings.append(more_often)
+    return warnings
 
 
 def replay(
@@ -133,23 +152,12 @@ def replay(
         "This is an estimate: it takes the machine to be a linear model fitted to this log, and the ground to push as "
         "it did. Advice has not been tried on a machine."
     )
-    warnings = list(unshown)
+    warnings = unshown or _against_advice(crew, advised, second_rms)
     if unshown:
         answer = say(
             "This log cannot tell what advice would have done: it shows too little of the jacks' effect. The figures "
             "below rest on a model that may not steer as the machine does."
         )
-    elif min(advised.rms_mm, second_rms) >= crew.rms_mm:
-        warnings.insert(0, say("By this estimate advice would have done no better than the crew."))
-    elif max(advised.rms_mm, second_rms) >= crew.rms_mm:
-        warnings.insert(0, say("The two models disagree: this log cannot tell whether advice would have done better."))
-    if not unshown and advised.share_beyond_limit > crew.share_beyond_limit:
-        more_often = say(
-            "Under advice more rings would have been beyond the limit: {advised:.0%}, against the crew's {crew:.0%}.",
-            advised=advised.share_beyond_limit,
-            crew=crew.share_beyond_limit,
-        )
-        warnings.append(more_often)
     return Replay(
         answer=answer,
         summary=summary,

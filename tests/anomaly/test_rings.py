@@ -63,7 +63,7 @@ def test_slowing_at_the_same_loads_is_an_event_of_the_energy(thrust):
     tables = {"sound": table, "dead": table.assign(thrust=0.0), "absent": table.drop(columns="thrust")}
     (event,) = detect(tables[thrust]).events.itertuples()
     assert "lower speed" in event.sentence
-    assert 201 <= event.onset_ring <= event.start_ring <= 202  # one ring alone may be a spike
+    assert event.start_ring == (201 if thrust == "sound" else 202)  # by fewer loads, one ring may be a spike
     assert event.load == "energy" and event.peak_rise == pytest.approx(1.0, abs=0.15)
 
 
