@@ -9,10 +9,11 @@ from benchmarks.drives import have_data, real
 from benchmarks.targets import above, at_most, below, between
 from benchmarks.timing import header, row
 from tbmjax import jacking, simulate
-from tbmjax.jacking import cases
-from tbmjax.jacking.evaluation import theil_sen
+from tbmjax.jacking.baselines import theil_sen
+from tbmjax.jacking.designing import cases
 from tbmjax.jacking.prior import Prior
-from tbmjax.jacking.tracking import MEDIAN, BankConfig, Track
+from tbmjax.jacking.tracking import Track
+from tbmjax.twin.bank import BankConfig
 
 SEEDS = range(1000, 1010)
 THEIL_SEN_KN = {10: 474, 30: 573}  # as reported for the same rows of AVN1200
@@ -86,7 +87,7 @@ def first_metres(title, logs):
         rows = np.flatnonzero(readings.loaded & (origins > third) & (readings.face[origins] <= 60))
         for name, track in zip(errors, (informed, Track.of(log, informed.twins, prior=vague)), strict=False):
             errors[name] += list(
-                track.quantiles(origins[rows], readings.distance[rows])[:, MEDIAN] - readings.force[rows]
+                track.forecast(origins[rows], readings.distance[rows]).predicted - readings.force[rows]
             )
         line_fn = theil_sen(log, readings).fit_fn(0)
         errors["theil_sen"] += list(line_fn(rows, origins[rows], 30) - readings.force[rows])

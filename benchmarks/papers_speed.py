@@ -10,12 +10,13 @@ import torch
 from benchmarks import torch_peers as peers
 from benchmarks.timing import once, speed_header, speed_row, timed
 from tbmjax import anomaly, learn, search, simulate
-from tbmjax.anomaly import networks, rolling
+from tbmjax.anomaly.paper import networks, rolling
 from tbmjax.clearance import paper as clearance
 from tbmjax.jacking import paper as jacking
-from tbmjax.jacking.networks import RECIPE
+from tbmjax.jacking.paper.networks import RECIPE
 from tbmjax.posture import paper as posture
-from tbmjax.posture import pipelines, selection
+from tbmjax.posture.paper import pipelines, selection
+from tbmjax.posture.paper.job import Training
 
 
 def anomalies(drive):
@@ -108,7 +109,7 @@ def genetic_selection(drive):
     from sklearn.neural_network import MLPRegressor
     from sklearn.pipeline import make_pipeline
 
-    cases = posture.Training.of(posture.Inputs.on_clock(drive.log("stream.csv")), nowcast=False).cases()[0]
+    cases = Training.of(posture.Inputs.on_clock(drive.log("stream.csv")), nowcast=False).cases()[0]
     training, validation = selection.split(cases)
     budget = posture.BUDGETS["mlp"]
 

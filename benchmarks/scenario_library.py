@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tbmjax import anomaly, simulate
-from tbmjax.anomaly import fusion
+from tbmjax.anomaly.paper import fusion
 
 SEEDS = range(500, 524)
 

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from tbmjax.anomaly import networks as anomaly
-from tbmjax.anomaly import rolling
+from tbmjax.anomaly.paper import networks as anomaly
+from tbmjax.anomaly.paper import rolling
 from tbmjax.clearance import paper as clearance
-from tbmjax.jacking import networks as jacking
+from tbmjax.jacking.paper import networks as jacking
 
 
 def mlp(*sizes):

@@ -11,7 +11,18 @@ _MODELS = {"posture": "PostureModel", "clearance": "ClearanceModel", "jacking": 
 
 
 def load_model(path: str | Path, job: str | None = None) -> Any:
-    """The model that `save` wrote. Given a `job`, a model of another one is refused."""
+    """Open a model that its `save` wrote, in this release or an earlier one.
+
+    Args:
+        path: The file.
+        job: "posture", "clearance", "jacking" or "anomaly", to refuse a model of any other.
+
+    Returns:
+        The model, as that job's `fit` gives it.
+
+    Raises:
+        InputError: The file is missing, damaged, of a later release or of another job.
+    """
     stored = store.read_stored(path)
     if stored.job not in _MODELS or job not in {None, stored.job}:
         raise InputError(f"{path} is a model for {stored.job!r}, not for {job or 'a known job'}. Give another file.")

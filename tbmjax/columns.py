@@ -11,7 +11,8 @@ from jaxtyping import Float
 
 from tbmjax import learn, site
 from tbmjax.errors import InputError
-from tbmjax.learn import intervals, series
+from tbmjax.intervals import Interval
+from tbmjax.learn import series
 from tbmjax.results import ColumnForecast, about
 from tbmjax.text import Message, say
 from tbmjax.twin import column as twin
@@ -20,6 +21,7 @@ METHODS = ("tbmjax", "lightgbm")
 MAX_HORIZON = 60
 MAX_GIVEN = 12  # the estimator's cost grows as the square of their number
 MIN_ROWS = 20
+_STALE_ROWS = 3  # a forecast needs a sound reading among so many last rows
 _LEARNER_ROWS = 20_000  # the latest that LightGBM is fitted on
 
 
@@ -101,8 +103,8 @@ class _Signals:
         target = self.scaled[:, 0]
         expected = self.levels[:, 0] + twin.forecast_moves(self.levels, target, ahead)
         errors = target - pd.Series(expected).shift(ahead).to_numpy()
-        width = intervals.half_widths(errors[:, None], ahead)[:, 0]
-        bounds = self.as_logged(np.stack([expected, expected - width, expected + width]))
+        width = learn.half_widths(errors[:, None], ahead)[:, 0]
+        bounds = self.as_logged(np.stack(Interval(expected, expected - width, expected + width)))
         if not self.non_negative:
             return bounds
         lowest_so_far = np.minimum.accumulate(np.nan_to_num(self.values[:, 0]))
@@ -206,7 +208,7 @@ def forecast(
     rows = int(np.flatnonzero(column.filled_in).max(initial=0)) + 1
     read = _before_the_plan(log, rows, has_plan=bool(given))
     own_quantity = [column.quantity] if column.quantity else []
-    read.require(own_quantity, within=3)
+    read.require(own_quantity, within=_STALE_ROWS)
     origins = learn.row_origins(rows, horizons, MAX_HORIZON)
     first = learn.scored_start(origins, read.position(start), MIN_ROWS, log.name, read.data.index)
 

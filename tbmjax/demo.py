@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tbmjax import learn, posture, sheet, simulate
 from tbmjax.results import Result
-from tbmjax.sheet.results import RingSheet
+from tbmjax.sheet import RingSheet
 
 _RINGS = 400  # enough for the twin to settle, and few enough for a quick demo
 

@@ -10,10 +10,8 @@ from pydantic import Field
 from tbmjax import learn, site
 from tbmjax.errors import InputError
 from tbmjax.results import Sweep
-from tbmjax.shield.evaluation import Walk
-from tbmjax.shield.rings import Rings, signals_of
-from tbmjax.site import resample
-from tbmjax.site.project import NonNegative, Positive
+from tbmjax.shield import Rings, Walk, signals_of
+from tbmjax.site import NonNegative, Positive, resample
 from tbmjax.site.schema import Section, read_toml, validated
 from tbmjax.text import say
 

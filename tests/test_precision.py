@@ -5,9 +5,10 @@ import jax
 import numpy as np
 import pytest
 
-from tbmjax import engine, physics, simulate
-from tbmjax.posture import calibration, fitting
+from tbmjax import engine, physics, simulate, site
 from tbmjax.simulate import advised
+from tbmjax.site.scene import scenes_of
+from tbmjax.twin import calibration, misfit
 
 
 def products_for_cuda(fn, *arguments):
@@ -28,8 +29,10 @@ def rollout_gradient():
 
 
 def calibration_slopes():
-    problem = calibration._problem(simulate.ShieldDrive(0, rings=64).run().log(), 50)
-    return fitting.linearise, np.zeros(fitting.EFFECTS.stop), problem
+    scenes = scenes_of(site.read_project({}), np.arange(4) * np.pi / 2, np.full(4, 0.25))
+    logged = engine.Logged(scenes.scene.neutral_controls(64), np.zeros((64, 2, 2)))
+    problem = calibration._problem(scenes, logged, np.ones((64, 3)), np.ones(64, bool))
+    return misfit.linearise, np.zeros(misfit.EFFECTS.stop), problem
 
 
 def engine_twin_and_planner():

@@ -38,19 +38,23 @@ class Detector(ABC):
 
     @abstractmethod
     def update(self, log: site.Log) -> Self:
-        """The detector after it has seen these rows too."""
+        """The detector after it has seen the rows of this `log` too."""
 
     @abstractmethod
     def stored(self) -> store.Stored:
         """Its content, for a file."""
 
     def save(self, path: str | Path) -> None:
-        """Write the file that `tbmjax.load_model` opens."""
+        """Store the detector in one file at `path`, for `tbmjax.load_model`.
+
+        Raises:
+            InputError: Something other than a detector is there, or the place cannot be written.
+        """
         store.write_stored(path, self.stored())
 
     @classmethod
     def restore(cls, stored: store.Stored) -> "Detector":
-        """The detector in a file of format 1 or 2."""
+        """The detector that was `stored`, in format 1 or 2."""
         if stored.facts["signals"]:
             from tbmjax.anomaly.signal_detector import SignalDetector
 

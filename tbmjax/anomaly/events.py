@@ -10,7 +10,7 @@ from tbmjax.anomaly.causes import Classifier
 from tbmjax.anomaly.evidence import Observer, onset_of
 from tbmjax.anomaly.results import EVENT_COLUMNS, SIGNATURE, UNKNOWN, event_table, time_text
 from tbmjax.errors import InputError
-from tbmjax.site import survey
+from tbmjax.site import read_table
 from tbmjax.text import listed, say
 from tbmjax.twin.excavation import LOADS
 
@@ -177,7 +177,7 @@ def examples_of(judged: pd.DataFrame, labelled: Any, name: str) -> pd.DataFrame:
         InputError: An event has no scenario, no ring in the log, or too few rings before it.
     """
     examples = []
-    for event in survey.read_table(labelled, None, EVENT_COLUMNS, []).itertuples():
+    for event in read_table(labelled, None, EVENT_COLUMNS, []).itertuples():
         within = judged.ring.between(event.start_ring, event.end_ring) & judged.score.notna()
         in_alarm = within & (judged.alarm > 0)
         places = np.flatnonzero(in_alarm if in_alarm.any() else within)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tbmjax import site
+from tbmjax.anomaly import paper
 from tbmjax.anomaly.detector import Detector, checked_rate
 from tbmjax.anomaly.results import Detection
 from tbmjax.errors import InputError
-from tbmjax.site import store
 
 if TYPE_CHECKING:
     from tbmjax.anomaly.ring_detector import RingDetector
@@ -24,7 +24,7 @@ def _headers(signals: str | Sequence[str]) -> list[str]:
 
 
 # The detectors are imported where they are used, since only that of rings needs JAX and only that of signals SciPy.
-def _ring_detector(training: store.Training) -> "RingDetector":
+def _ring_detector(training: site.Training) -> "RingDetector":
     from tbmjax.anomaly.ring_detector import RingDetector
 
     return RingDetector(training)
@@ -71,7 +71,7 @@ def fit(
     else:
         digging = [log.select(log.advancing) for log in logs]
         ranged = [name for name in _RANGED if name in logs[-1] and digging[-1].data[name].notna().any()]
-        detector = _ring_detector(store.Training.of(digging, ranged))
+        detector = _ring_detector(site.Training.of(digging, ranged))
     detector = _with_rate(detector, false_events)
     for log in logs[:-1]:
         detector = detector.update(log)
@@ -125,7 +125,7 @@ def detect(
     if headers:
         log = log.with_others(headers)
     if headers and train_rows is None and model is None:
-        from tbmjax.anomaly.signals import CONFIG
+        from tbmjax.twin.signals import CONFIG
 
         train_rows = max(len(log) // 4, CONFIG.least_rows)
         if train_rows >= len(log):
@@ -137,11 +137,9 @@ def detect(
             f"{log.name} has {len(log)} rows, so {train_rows} training rows leave none to judge. Give fewer."
         )
     if method in PAPER_METHODS:
-        from tbmjax.anomaly import paper
-
         return paper.detect(log, method, headers, train_rows, seed, progress)
     if model is None and headers:
         model = _signal_detector(log.select(slice(train_rows)), headers)
     elif model is None:
-        model = _ring_detector(store.Training({}, 0, log.project.simulated))
+        model = _ring_detector(site.Training({}, 0, log.project.simulated))
     return _with_rate(model, false_events).detect(log, train_rows)

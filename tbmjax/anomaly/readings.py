@@ -2,19 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 
-from tbmjax.anomaly.rings import energy_of
-from tbmjax.anomaly.sequential import Ring, RiseTest
+from tbmjax.anomaly.rings import CONFIG, energy_of
 from tbmjax.twin.excavation import CONDITIONS, LOADS, Reading
-from tbmjax.twin.walking import walk
-
-WARM_UP = 12  # rings that only show what is normal
-_LEAST_COHESION = 10.0  # kPa that are added before the logarithm, since sand has none
+from tbmjax.twin.rises import Ring, RiseTest, walk_through
 
 
 @dataclass(frozen=True)
@@ -51,11 +45,11 @@ def logarithms(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
     """Of some columns of a `ring_table`; NaN for what is not above 0."""
     if "energy" in names:
         table = table.assign(energy=energy_of(table))
-    values = table.assign(cohesion=table.cohesion + _LEAST_COHESION)[list(names)]
+    values = table.assign(cohesion=table.cohesion + CONFIG.least_cohesion)[list(names)]
     return values.where(values > 0).apply(np.log)
 
 
-def rings_of(table: pd.DataFrame, warm_up: int = WARM_UP) -> Ring:
+def rings_of(table: pd.DataFrame, warm_up: int = CONFIG.warm_up) -> Ring:
     """The test's input for a `ring_table`. The first `warm_up` rings with a load are not watched."""
     breaks = Breaks()
     loads = logarithms(table, LOADS)
@@ -73,14 +67,8 @@ def rings_of(table: pd.DataFrame, warm_up: int = WARM_UP) -> Ring:
     )
 
 
-def walk_through(test: RiseTest, state: Any, rings: Ring) -> tuple[Any, Any]:
-    """The state after the `rings`, and the verdict on each."""
-    state, verdicts = walk(RiseTest.update, test, state, rings)
-    return state, jax.tree.map(lambda values: values.astype(float), verdicts)
-
-
 def judge(
-    table: pd.DataFrame, false_events: float, warm_up: int = WARM_UP, walk_fn: Callable = walk_through
+    table: pd.DataFrame, false_events: float, warm_up: int = CONFIG.warm_up, walk_fn: Callable = walk_through
 ) -> pd.DataFrame:
     """A `ring_table` with the verdict on each ring, as in `sequential.Verdict`.
 

@@ -12,14 +12,13 @@ from tbmjax.anomaly import events, readings, rings
 from tbmjax.anomaly.causes import SITE
 from tbmjax.anomaly.detector import FALSE_EVENTS, Detector, rows_before, stored_tables, stored_with
 from tbmjax.anomaly.results import SIGNATURE, Detection, ring_answer, row_scores
+from tbmjax.anomaly.rings import CONFIG
 from tbmjax.errors import InputError
 from tbmjax.results import about
 from tbmjax.site import store
 from tbmjax.text import say
 from tbmjax.twin.excavation import LOADS
-
-_RECENT_RINGS = 20  # whose faulty readings `open_events` warns of
-_MOST_SKIPPED = 10  # rings from the stored rows to a log's first, for the two to be screened as one
+from tbmjax.twin.rises import walk_through
 
 
 class _Joined(NamedTuple):
@@ -47,16 +46,16 @@ class RingDetector(Detector):
         examples: The site's own labelled events: their scenario and the parts of their signature.
     """
 
-    training: store.Training
+    training: site.Training
     false_events: float = FALSE_EVENTS
     rings: pd.DataFrame = field(default_factory=pd.DataFrame)
     tail: pd.DataFrame = field(default_factory=pd.DataFrame)
     examples: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["scenario", *SIGNATURE]))
 
     def detect(self, log: site.Log, train_rows: int | None = None) -> Detection:
-        return self._detection(log, train_rows, readings.walk_through, only_open=False)
+        return self._detection(log, train_rows, walk_through, only_open=False)
 
-    def open_events(self, log: site.Log, walk_fn: Callable = readings.walk_through) -> Detection:
+    def open_events(self, log: site.Log, walk_fn: Callable = walk_through) -> Detection:
         """As `detect`, but it describes only an event that is still going on, and only recent faults.
 
         Args:
@@ -70,7 +69,7 @@ class RingDetector(Detector):
     def _detection(self, log: site.Log, train_rows: int | None, walk_fn: Callable, only_open: bool) -> Detection:
         table, remembered, _ = self._joined(log)
         dug = readings.logarithms(table, LOADS).notna().any(axis=1)
-        warm_up = readings.WARM_UP
+        warm_up = CONFIG.warm_up
         if train_rows:
             first_rows = table.rows[remembered:].cumsum() - table.rows[remembered:]
             training_rings = remembered + int((first_rows < train_rows).sum())
@@ -89,7 +88,7 @@ class RingDetector(Detector):
         doubted = log
         if only_open:
             since = np.flatnonzero(judged.score.notna()).max(initial=remembered)
-            recent_rows = int(table.rows[-_RECENT_RINGS:].sum())
+            recent_rows = int(table.rows[-CONFIG.recent_rings :].sum())
             doubted = log.select(slice(-recent_rows, None))
         found = events.events_of(judged, self.examples, since)
         shown = _shown(judged)[remembered:]
@@ -116,7 +115,11 @@ class RingDetector(Detector):
 
     def _joined(self, log: site.Log) -> _Joined:
         tail = rows_before(self.tail, log)
-        if len(tail) and "ring" in log and not 0 <= rings.ring_numbers(log)[0] - tail.ring.iloc[0] <= _MOST_SKIPPED:
+        if (
+            len(tail)
+            and "ring" in log
+            and not 0 <= rings.ring_numbers(log)[0] - tail.ring.iloc[0] <= CONFIG.most_skipped
+        ):
             tail = tail[:0]
         if len(tail):
             log = log.with_readings(pd.concat([tail.reindex(columns=log.raw.columns), log.raw], ignore_index=True))
@@ -161,7 +164,7 @@ class RingDetector(Detector):
         labels = pd.DataFrame(stored.facts["labels"], columns=["scenario", "source"])
         examples = labels.join(pd.DataFrame(stored.arrays["signatures"], columns=list(SIGNATURE)))
         return cls(
-            training=store.Training(**stored.facts["training"]),
+            training=site.Training(**stored.facts["training"]),
             false_events=stored.facts.get("false_events", FALSE_EVENTS),
             rings=known.reindex(columns=list(rings.COLUMNS)),
             tail=tail,

@@ -1,5 +1,7 @@
 """From a machine's rows at any rate to one row a ring."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
@@ -12,11 +14,32 @@ from tbmjax.text import say
 DRIVES = ("thrust", "torque", "speed", "rpm")
 MEANS = (*DRIVES, "power", "face_pressure", "cutterhead_temperature", "friction_angle", "cohesion")
 COLUMNS = ("ring", "rows", "began", *MEANS, "chatter", "tool_change", "cutting_resistance")
-_RAMP = 0.4  # share of its ring's mean speed under which a row is starting or stopping
+
+
+@dataclass(frozen=True)
+class RingConfig:
+    """How a machine's rows become the rings that are judged. The numbers are judgements, not fitted figures.
+
+    Attributes:
+        ramp: The share of its ring's mean speed under which a row is starting or stopping.
+        warm_up: The first rings, which only show what is normal.
+        least_cohesion: Is added before the logarithm, since sand has none [kPa].
+        recent_rings: Whose faulty readings a ring sheet warns of.
+        most_skipped: Rings from a detector's stored rows to a log's first, for the two to be screened as one.
+    """
+
+    ramp: float = 0.4
+    warm_up: int = 12
+    least_cohesion: float = 10.0
+    recent_rings: int = 20
+    most_skipped: int = 10
+
+
+CONFIG = RingConfig()
 
 
 def ring_numbers(log: site.Log) -> Float[np.ndarray, " rows"]:
-    """Each row's ring. Where nothing tells rings apart, each row is one."""
+    """Each row's ring in a `log`. Where nothing tells rings apart, each row is one."""
     rings = resample.ring_numbers(log)
     return np.arange(1.0, len(log) + 1) if rings is None else rings
 
@@ -52,7 +75,7 @@ def steady_rows(log: site.Log, starts: Int[np.ndarray, " rings"]) -> Bool[np.nda
     speed = np.abs(log["speed"])
     advancing = log.advancing
     usual = np.repeat(_means(speed, advancing, starts), np.diff(starts, append=len(log)))
-    return advancing & ~(speed < _RAMP * usual)
+    return advancing & ~(speed < CONFIG.ramp * usual)
 
 
 def _cutting_resistance(log: site.Log, starts: Int[np.ndarray, " rings"]) -> Float[np.ndarray, " rings"] | float:

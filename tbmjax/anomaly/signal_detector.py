@@ -10,10 +10,10 @@ import pandas as pd
 from tbmjax import site
 from tbmjax.anomaly.detector import FALSE_EVENTS, Detector, rows_before, stored_tables, stored_with
 from tbmjax.anomaly.results import EVENT_COLUMNS, UNKNOWN, Detection, event_table, row_answer, runs, time_text
-from tbmjax.anomaly.signals import CONFIG, SignalModel, Views, fit_signals
 from tbmjax.results import about
 from tbmjax.site import resample, store
 from tbmjax.text import say
+from tbmjax.twin.signals import CONFIG, SignalModel, Views, fit_signals
 
 _FIRST_ROWS = 20  # by which a log is recognised
 _TAIL_ROWS = CONFIG.most_memory + max(CONFIG.windows) + 1
@@ -42,7 +42,7 @@ class SignalDetector(Detector):
     """
 
     model: SignalModel
-    training: store.Training
+    training: site.Training
     clock: tuple[float, ...]
     first_rows: pd.DataFrame
     tail: pd.DataFrame
@@ -59,7 +59,7 @@ class SignalDetector(Detector):
         model = fit_signals(values, _places(log.data.reset_index(drop=True), clock))
         return cls(
             model=model,
-            training=store.Training({}, len(log), log.project.simulated),
+            training=site.Training({}, len(log), log.project.simulated),
             clock=clock,
             first_rows=pd.DataFrame(values[:_FIRST_ROWS]),
             tail=pd.DataFrame(columns=list(headers)),
@@ -190,7 +190,7 @@ class SignalDetector(Detector):
         model = SignalModel(**stored.under("signals"))
         return cls(
             model=model,
-            training=store.Training(**stored.facts["training"]),
+            training=site.Training(**stored.facts["training"]),
             clock=tuple(stored.facts["clock"]),
             first_rows=first_rows,
             tail=tail,

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from tbmjax import learn, site
+from tbmjax.clearance import paper
 from tbmjax.results import Evaluation, about
-from tbmjax.shield.evaluation import TWINS, Walk
+from tbmjax.shield import TWINS, Walk
 
 MAX_HORIZON = 10
 _PAPER = ("paper", "paper_offline", "paper_plain")  # as published; never retrained; and without its physics too
@@ -14,8 +15,6 @@ _LSTM_RINGS = 6  # that the LSTM reads back
 
 
 def _paper(name: str, walk: Walk, seed: int) -> learn.Method:
-    from tbmjax.clearance import paper
-
     physics_weight = 0.0 if name == "paper_plain" else paper.PHYSICS_WEIGHT
     rings = walk.rings
     models = {
@@ -49,8 +48,17 @@ def evaluate(
 ) -> Evaluation:
     """Score what `predict` would have said after each ring, with the keys that were then built, beside the last value.
 
-    The arguments are those of `posture.evaluate`. Horizons run to 10 rings, and a nowcast (0) knows all of the ring's
-    readings but its gaps.
+    Args:
+        logs: The last is scored. Earlier ones act as a prior.
+        horizons: In rings, up to 10. 0 is a nowcast, which knows all of the ring's readings but its gaps.
+        start, given_settings, seed, progress: As in `posture.evaluate`.
+        methods: Of `METHODS`, or "all", or your own as in `learn.own_methods`.
+
+    Returns:
+        Every forecast of every gauge, and the scores, in the log's unit.
+
+    Raises:
+        InputError: If the log lacks what is needed, or is too short for the horizons.
     """
     walk = Walk.of(logs, "clearance", horizons, MAX_HORIZON, start, given_settings)
     log = walk.rings.log

@@ -7,7 +7,7 @@ import numpy as np
 
 from tbmjax import physics, site
 from tbmjax.errors import InputError
-from tbmjax.shield.sensors import key_positions
+from tbmjax.shield import key_positions
 from tbmjax.text import say
 
 

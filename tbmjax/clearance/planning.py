@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tbmjax.clearance.keys import KeyRules
+from tbmjax.clearance.results import HORIZONS
 from tbmjax.errors import InputError
 from tbmjax.plan import keys as key_plans
 from tbmjax.plan.keys import UNLIMITED
 from tbmjax.plan.steering import Problem
-from tbmjax.shield import whatif
-from tbmjax.shield.advice import Decision
-from tbmjax.shield.model import ShieldModel, Situation
-from tbmjax.shield.rings import Rings
+from tbmjax.shield import Decision, Rings, ShieldModel, Situation, whatif
 from tbmjax.text import say
-from tbmjax.twin.outline import Outline
+from tbmjax.twin import Outline
 from tbmjax.twin.steering import Settings
 
 
@@ -106,7 +104,7 @@ class KeyPlanner:
                 "cost": found.cost.astype(float),
                 "moves": list(found.moves),
                 "next_gap_mm": found.gaps[:, 0].astype(float),
-                "smallest_gap_mm": found.gaps[:, :3].min(1).astype(float),
+                "smallest_gap_mm": found.gaps[:, :HORIZONS].min(1).astype(float),
                 "deviation_mm": found.deviation.astype(float),
                 "stroke_difference_mm": found.stroke_difference.astype(float),
             }

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from tbmjax.results import Advice, Result
-from tbmjax.shield.results import ShieldForecast
+from tbmjax.shield import ShieldForecast
 
+HORIZONS = 3  # rings that a forecast looks ahead: as far as a site plans its keys
 NOTABLE_CHANCE = 0.1  # of a gap under the limit, from which the forecast warns and the ring sheet turns amber
 
 

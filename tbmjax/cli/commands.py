@@ -113,9 +113,16 @@ def forecast(
 ) -> None:
     """Forecast any column, and score that forecast beside the last value."""
     read = given.read([log], project, out)[0]
-    options = {"given": known or (), "horizons": horizon or (1, 5), "start": start, "methods": method or "tbmjax"}
     with progress_bar() as progress:
-        result = tbmjax.forecast(read, target, progress=progress, **options)
+        result = tbmjax.forecast(
+            read,
+            target,
+            given=known or (),
+            horizons=horizon or (1, 5),
+            start=start,
+            methods=method or "tbmjax",
+            progress=progress,
+        )
     given.finish(result, out, language, [log, project], json)
 
 
@@ -136,7 +143,7 @@ def sweep(
 
     joined = distributed or (coordinator, processes, process) != (None, None, None)
     index = connect(coordinator, processes, process) if joined else 0
-    tbmjax.site.output.check_outputs(out, ["report.html", "metrics.json", "results.csv"], [file])
+    tbmjax.site.check_outputs(out, ["report.html", "metrics.json", "results.csv"], [file])
     with progress_bar() as progress:
         result = tbmjax.run_sweep(file, checkpoint=out / "checkpoint", progress=progress)
     if index == 0:

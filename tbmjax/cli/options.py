@@ -58,7 +58,7 @@ def read(paths: list[Path] | list[list[Path]], project: Path | None, out: Path |
     A folder that cannot take the report is refused before any work is done.
     """
     if out is not None:
-        tbmjax.site.output.check_outputs(out, ["report.html", "metrics.json"], [*paths, project])
+        tbmjax.site.check_outputs(out, ["report.html", "metrics.json"], [*paths, project])
     known = tbmjax.read_project(project)
     if files := [path for path in paths if isinstance(path, Path)]:
         return tbmjax.site.read_drives(files, known)

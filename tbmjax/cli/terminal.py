@@ -71,7 +71,7 @@ def table(rows: Any) -> None:
 
 def print_json(value: Any) -> None:
     """Print JSON in ASCII, which any terminal can carry."""
-    from tbmjax.site.output import to_json
+    from tbmjax.site import to_json
 
     typer.echo(to_json(value, ascii_only=True))
 

@@ -14,7 +14,7 @@ from tbmjax.cli.options import ENGLISH, Language, Log, Out, Project
 from tbmjax.errors import InputError
 
 if TYPE_CHECKING:
-    from tbmjax.sheet.results import RingSheet
+    from tbmjax.sheet import RingSheet
 
 _POLL = 0.1  # s between looks at the log
 _RECORD = "advice.csv"
@@ -61,7 +61,7 @@ def watch(
         if not path.exists():
             raise InputError(f"There is no file {path}. Check the path.")
     tbmjax.read_project(project)
-    tbmjax.site.output.check_outputs(out, ["report.html", "metrics.json"], [log, project])
+    tbmjax.site.check_outputs(out, ["report.html", "metrics.json"], [log, project])
     outputs = _Outputs(out, language, [log, project])
     config = tbmjax.sheet.WatchConfig(stale=3600 * stale_hours)
     terminal.line(f"Watching. Open {out / 'report.html'}, and stop with Ctrl+C.")

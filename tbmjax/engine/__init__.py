@@ -5,59 +5,7 @@ A `Scene` holds the `parts` of a shield drive and the `loads` between them. `shi
 is the engine of a string of pipes.
 """
 
-from tbmjax.engine.examples import example
-from tbmjax.engine.jacking import Push, Route, push, route_of
-from tbmjax.engine.limits import MEMORY_RINGS, check
-from tbmjax.engine.loads import STATIONS, Load, Pose, Shove
-from tbmjax.engine.parts import Alignment, Ground, Lining, Machine, Soil
-from tbmjax.engine.records import GAUGE_DEGREES, Controls, Disturbance, Drive, State, Status
-from tbmjax.engine.response import TILT, TURN, Response, step_response, step_responses
-from tbmjax.engine.scene import Scene, trim
-from tbmjax.engine.section import Section, section_at
-from tbmjax.engine.shield import init, rollout, step
-from tbmjax.engine.tracking import Gains, Logged, track
-from tbmjax.engine.uncertainty import PARAMETERS, SceneRange, scaled, value_of
+import lazy_loader
 
-__all__ = [
-    "GAUGE_DEGREES",
-    "MEMORY_RINGS",
-    "PARAMETERS",
-    "STATIONS",
-    "TILT",
-    "TURN",
-    "Alignment",
-    "Controls",
-    "Disturbance",
-    "Drive",
-    "Gains",
-    "Ground",
-    "Lining",
-    "Load",
-    "Logged",
-    "Machine",
-    "Pose",
-    "Push",
-    "Response",
-    "Route",
-    "Scene",
-    "SceneRange",
-    "Section",
-    "Shove",
-    "Soil",
-    "State",
-    "Status",
-    "check",
-    "example",
-    "init",
-    "push",
-    "rollout",
-    "route_of",
-    "scaled",
-    "section_at",
-    "step",
-    "step_response",
-    "step_responses",
-    "track",
-    "trim",
-    "value_of",
-]
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

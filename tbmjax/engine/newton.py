@@ -1,6 +1,6 @@
 """A damped Newton solve for a few unknowns, differentiated through its solution.
 
-It is written out because a general solver's pivoted LU is a library call per case, which dominates a mapped rollout.
+It is written out because mapped drives run about twice as fast as with Optimistix (`benchmarks/solver_speed.py`).
 """
 
 from collections.abc import Callable

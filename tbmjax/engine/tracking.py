@@ -4,7 +4,7 @@ Left to itself the engine would drift off the logged line, as any shield does. T
 filter in its steady state, with gains that are fitted along with the scene.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -16,8 +16,21 @@ from tbmjax.engine.scene import Scene, trim
 from tbmjax.engine.shield import init, step
 from tbmjax.physics import Value
 
-_SETTLING_RINGS = 12  # whose mean jack moment is taken to hold the line at the start
-_LEAP = 4.0  # usual steps. What a reading leaps beyond that, as at a survey, moves the levels but not the course.
+
+@dataclass(frozen=True)
+class TrackingConfig:
+    """How the engine takes up a log.
+
+    Attributes:
+        settling_rings: The first ones, whose mean jack moment is taken to hold the line.
+        leap: In usual steps. What a reading leaps beyond that, as at a survey, moves the levels but not the course.
+    """
+
+    settling_rings: int = 12
+    leap: float = 4.0
+
+
+CONFIG = TrackingConfig()
 
 
 class Gains(NamedTuple):
@@ -72,7 +85,7 @@ def track(
         The forecast posture [m] of head and tail, each (right, up), and the engine's own readings.
     """
     machine = scene.machine
-    usual_moment = machine.jack_load(jnp.mean(logged.controls.jack_pressure[:_SETTLING_RINGS], 0))[1]
+    usual_moment = machine.jack_load(jnp.mean(logged.controls.jack_pressure[: CONFIG.settling_rings], 0))[1]
 
     def one_ring(estimate: _Estimate, ring: Logged) -> tuple[_Estimate, tuple[Float[Array, "2 2"], Drive]]:
         steering = machine.jack_load(ring.controls.jack_pressure)[1] - usual_moment
@@ -85,7 +98,7 @@ def track(
 
         read = ~jnp.isnan(ring.posture)
         miss = jnp.where(read, jnp.nan_to_num(ring.posture) - forecast, 0.0)
-        usual = _LEAP * usual_step * jnp.tanh(miss / (_LEAP * usual_step))
+        usual = CONFIG.leap * usual_step * jnp.tanh(miss / (CONFIG.leap * usual_step))
         leap = miss - usual
         shift = jnp.sum(gains.head[:, None] * usual, 0) + leap[0]
         tail_shift = jnp.sum(gains.tail[:, None] * usual, 0) + leap[1]

@@ -1,19 +1,6 @@
 """Explanations of any JAX function, and measures of association."""
 
-from tbmjax.explain.association import Mantel, grey_relational_grade, mantel_test
-from tbmjax.explain.attribution import Shapley, shapley, shapley_values
-from tbmjax.explain.dependence import Dependence, partial_dependence
-from tbmjax.explain.summary import Summary, summarise
+import lazy_loader
 
-__all__ = [
-    "Dependence",
-    "Mantel",
-    "Shapley",
-    "Summary",
-    "grey_relational_grade",
-    "mantel_test",
-    "partial_dependence",
-    "shapley",
-    "shapley_values",
-    "summarise",
-]
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,19 +1,10 @@
 """Pipe jacking: design a drive, then forecast its force while it runs.
 
-The design is in `designing`. It reads a project into `inputs`. The `calculator` works out the forces by the `default`
-method, which rests on measured `cases`, and by the published `methods`; `calculation` sets the steps out as a table.
-The forecast is in `model`: `tracking` takes the twin through a log's `readings`, from the design as its `prior`, and
-`risks` sets the force against its limit.
+The design is in `designing`. The forecast is in `model`: `tracking` takes `twin.bank` through a log's `readings`, from
+the design as its `prior`, and `risks` sets the force against its limit. `evaluation` scores it beside the `baselines`.
 """
 
-from tbmjax._lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    model=("JackingModel", "fit", "predict"),
-    evaluation=("METHODS", "evaluate"),
-    explanation=("explain",),
-    designing=("design",),
-    cases=("left_out",),
-    paper=(),
-)
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,20 +7,20 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from tbmjax import learn, site
-from tbmjax.jacking import model
+from tbmjax.jacking import baselines, model, paper
 from tbmjax.jacking.nowcast import Nowcast
-from tbmjax.jacking.readings import Readings, channels_of, readings_of
+from tbmjax.jacking.readings import channels_of, readings_of
 from tbmjax.jacking.results import JackingEvaluation
-from tbmjax.jacking.tracking import LOWER, MEDIAN, UPPER, BankConfig, Track
+from tbmjax.jacking.tracking import Track
 from tbmjax.metrics import scores_by_target
 from tbmjax.results import about
 from tbmjax.text import say
+from tbmjax.twin.bank import BankConfig
 
 _NEEDS_THEORY = ("paper", "pidann1", "physics")
 METHODS = ("tbmjax", "theil_sen", *_NEEDS_THEORY, "dann", "no_adversary", "cnn", "lstm", "mlp", "svr", "forest")
 _FEWEST_ROWS = 3  # before the first forecast, so that every method has something to fit
 _PAPER_GROWTH = 0.6  # The paper's networks are trained anew when the log has grown by this share.
-_TREND_LENGTH = 60.0  # m of readings under the Theil-Sen line
 
 
 def _twin(logs: list[site.Log]) -> learn.Method:
@@ -32,47 +32,15 @@ def _twin(logs: list[site.Log]) -> learn.Method:
         rows: Int[np.ndarray, " cases"], origins: Int[np.ndarray, " cases"], horizon: float
     ) -> Float[np.ndarray, "3 cases"]:
         if horizon == 0:
-            quantiles = Nowcast.of(track, channels_of(log)).quantiles()[rows]
+            forces = np.stack(Nowcast.of(track, channels_of(log)).force)[:, rows]
         else:
-            quantiles = track.quantiles(origins, track.readings.distance[rows])
-        return log.as_logged("jacking_force", quantiles[:, [MEDIAN, LOWER, UPPER]].T)
-
-    return learn.Method(lambda known: predict, growth=None)
-
-
-def _last_loaded(log: site.Log, readings: Readings) -> learn.Method:
-    """The baseline of every score: the last force with the jacks loaded."""
-    forces = log.as_logged("jacking_force", readings.force[readings.loaded])
-    latest = np.cumsum(readings.loaded).clip(1) - 1
-    return learn.Method(lambda known: lambda rows, origins, horizon: forces[latest[origins]], growth=None)
-
-
-def theil_sen(log: site.Log, readings: Readings) -> learn.Method:
-    """The stronger baseline: SciPy's Theil-Sen line through the last 60 m of a `log`'s used `readings`."""
-    from scipy.stats import theilslopes
-
-    distance = readings.face[readings.used]
-    force = readings.force[readings.used]
-    latest = np.cumsum(readings.used).clip(1) - 1
-
-    def line_at(last: int, place: float) -> float:
-        recent = slice(np.searchsorted(distance, distance[last] - _TREND_LENGTH), last + 1)
-        if distance[recent.start] == distance[last]:
-            return force[last]
-        return theilslopes(force[recent], distance[recent] - place, method="joint").intercept
-
-    def predict(
-        rows: Int[np.ndarray, " cases"], origins: Int[np.ndarray, " cases"], horizon: float
-    ) -> Float[np.ndarray, " cases"]:
-        forces = list(map(line_at, latest[origins], readings.distance[rows]))
-        return log.as_logged("jacking_force", np.array(forces))
+            forces = np.stack(track.forecast(origins, track.readings.distance[rows]))
+        return log.as_logged("jacking_force", forces)
 
     return learn.Method(lambda known: predict, growth=None)
 
 
 def _paper(name: str, logs: list[site.Log], seed: int) -> learn.Method:
-    from tbmjax.jacking import paper
-
     drives = paper.drives_of(logs, theory=name in _NEEDS_THEORY)
 
     def fit(known: int) -> Callable:
@@ -139,11 +107,11 @@ def evaluate(
         if name == "tbmjax":
             chosen[name] = _twin(logs)
         elif name == "theil_sen":
-            chosen[name] = theil_sen(log, readings)
+            chosen[name] = baselines.theil_sen(log, readings)
         else:
             chosen[name] = _paper(name, logs, seed)
     chosen |= learn.own_methods(methods, lambda count: log.select(slice(count)), METHODS)
-    chosen[learn.BASELINE] = _last_loaded(log, readings)
+    chosen[learn.BASELINE] = baselines.last_loaded(log, readings)
     measured = log.logged(["jacking_force"])
     predictions = learn.walk_forward(
         measured, chosen, origins=origins, start=first, min_rows=min_rows, usual=readings.loaded, progress=progress

@@ -5,11 +5,10 @@ from jaxtyping import Array, Float
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.explain import summary
+from tbmjax.explain import leading_inputs, summarise_part
 from tbmjax.jacking.model import JackingModel, fit
 from tbmjax.jacking.nowcast import Nowcast
 from tbmjax.jacking.readings import channels_of
-from tbmjax.jacking.tracking import MEDIAN
 from tbmjax.results import Explanation, about
 from tbmjax.text import say
 
@@ -39,8 +38,8 @@ def explain(log: site.Log, model: JackingModel | None = None, *, seed: int = 0) 
     before = used[:-1]
     rows = used[1:]
     nowcast = Nowcast.of(track, channels_of(log))
-    expected = nowcast.forecast[rows, MEDIAN]
-    settled = track.quantiles(before, readings.distance[before])[:, MEDIAN]
+    expected = nowcast.forecast.predicted[rows]
+    settled = track.forecast(before, readings.distance[before]).predicted
     inputs = {
         say("friction of the new length"): expected - settled,
         say("last reading's excess"): readings.force[before] - settled,
@@ -53,10 +52,10 @@ def explain(log: site.Log, model: JackingModel | None = None, *, seed: int = 0) 
 
     columns = {name: column[:, None] for name, column in inputs.items()}
     changes = np.diff(readings.force[used])[:, None, None]
-    summaries = {"jacking_force": summary.summarise_part(predict_fn, columns, changes, 0, 0, seed=seed)}
+    summaries = {"jacking_force": summarise_part(predict_fn, columns, changes, 0, 0, seed=seed)}
     return Explanation(
         summaries=summaries,
         unit="kN",
-        answer=summary.leading_inputs(summaries),
+        answer=leading_inputs(summaries),
         **about(log, warnings=readings.warnings, notes=readings.notes),
     )

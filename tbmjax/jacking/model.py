@@ -10,16 +10,16 @@ from jaxtyping import Float
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.jacking.calculator import all_coefficients
-from tbmjax.jacking.capacity import Capacity
+from tbmjax.jacking.designing import Capacity, all_coefficients
+from tbmjax.jacking.designing.steps import values_of
 from tbmjax.jacking.readings import QUANTITIES
 from tbmjax.jacking.results import JackingForecast
 from tbmjax.jacking.risks import Risk, fit_warnings, station_warnings
-from tbmjax.jacking.steps import values_of
-from tbmjax.jacking.tracking import LOWER, MEDIAN, UPPER, BankConfig, Track
+from tbmjax.jacking.tracking import Track
 from tbmjax.results import about
 from tbmjax.site import store
 from tbmjax.text import say
+from tbmjax.twin.bank import BankConfig
 from tbmjax.twin.jacking import DRAG, FACE, FRICTION, RELIEF, JackingTwin
 
 HORIZONS = (10.0, 30.0, 100.0)  # m
@@ -56,7 +56,7 @@ class JackingModel:
 
     twins: JackingTwin
     evidence: Float[np.ndarray, " twins"]
-    training: store.Training
+    training: site.Training
 
     def track(self, log: site.Log, reach: float = 0.0) -> Track:
         """The twins through a log, for forecasts up to `reach` [m] beyond the face."""
@@ -79,7 +79,7 @@ class JackingModel:
     @classmethod
     def restore(cls, stored: store.Stored) -> "JackingModel":
         """From what `save` has `stored`, in this format or in format 1."""
-        training = store.Training(**stored.facts["training"])
+        training = site.Training(**stored.facts["training"])
         if stored.format > 1:
             return cls(JackingTwin(**stored.under("twins")), stored.arrays["evidence"], training)  # type: ignore[arg-type]
         # Format 1 holds equally likely draws of the same five quantities, but has the friction's drift per √m in
@@ -98,6 +98,7 @@ def fit(logs: site.Log | Sequence[site.Log], *, seed: int = 0) -> JackingModel:
 
     Returns:
         A model that weighs its twins by how well each foretold these logs.
+
     Raises:
         InputError: A log has no loaded reading, or its distance does not grow.
     """
@@ -106,7 +107,7 @@ def fit(logs: site.Log | Sequence[site.Log], *, seed: int = 0) -> JackingModel:
     tracks = [Track.of(log, twins) for log in logs]
     loaded = [log.select(track.readings.used) for log, track in zip(logs, tracks, strict=True)]
     evidence = np.sum([track.evidence for track in tracks], 0)
-    return JackingModel(twins, evidence, store.Training.of(loaded, ["jacking_force"]))
+    return JackingModel(twins, evidence, site.Training.of(loaded, ["jacking_force"]))
 
 
 def checked_horizons(horizons: Sequence[float]) -> list[float]:
@@ -146,13 +147,13 @@ def predict(
     length = log.project.jacking.length_m or 0.0
     ahead = face + np.array(horizons, float)
     onward = np.linspace(face, length if length > face else face + CONFIG.beyond_m, CONFIG.places)
-    distance = np.append(ahead, onward)
-    at_horizons, quantiles = np.split(track.quantiles(np.full(len(distance), -1), distance), [len(ahead)])
-    outlook = pd.DataFrame({"distance": onward, **_bounds(quantiles)})
+    at_horizons = track.forecast(np.full(len(ahead), -1), ahead)
+    to_the_end = track.forecast(np.full(len(onward), -1), onward)
+    outlook = pd.DataFrame({"distance": onward, **to_the_end._asdict()})
     end = outlook.iloc[-1]
 
     limit = Capacity.of(log.project, values_of(all_coefficients(), log.project), max(length, face, 1.0)).least
-    risk = Risk.of(readings, onward, quantiles, limit) if limit else None
+    risk = Risk.of(readings, onward, to_the_end, limit) if limit else None
     warnings = list(risk.warnings) if risk else []
     warnings += station_warnings(track, log.project)
     warnings += fit_warnings(track, outlook.upper.iloc[0])
@@ -163,7 +164,7 @@ def predict(
     if 0 < length <= face:
         notes.append(say("The drive has reached the project's length, so the forecast runs 100 m on."))
 
-    in_units = {name: log.as_logged("jacking_force", force) for name, force in _bounds(at_horizons).items()}
+    in_units = at_horizons.mapped(lambda force: log.as_logged("jacking_force", force))._asdict()
     last_value = log.as_logged("jacking_force", readings.force[readings.loaded][-1])
     table = {"target": "jacking_force", "horizon": horizons, **in_units, "last_value": last_value, "distance_m": ahead}
     at_end = {"distance_m": length, "predicted_kn": end.predicted, "lower_kn": end.lower, "upper_kn": end.upper}
@@ -187,10 +188,6 @@ def predict(
         outlook=outlook,
         **about(log, warnings=warnings, notes=notes),
     )
-
-
-def _bounds(quantiles: Float[np.ndarray, "places scores"]) -> dict[str, Float[np.ndarray, " places"]]:
-    return {"predicted": quantiles[:, MEDIAN], "lower": quantiles[:, LOWER], "upper": quantiles[:, UPPER]}
 
 
 def _answer(end: pd.Series, risk: Risk | None) -> str:

@@ -6,11 +6,10 @@ import numpy as np
 from jaxtyping import Float
 
 from tbmjax import site
-from tbmjax.jacking import default
-from tbmjax.jacking.calculator import Calculator
-from tbmjax.jacking.inputs import CELL
-from tbmjax.jacking.steps import value_of
-from tbmjax.site.project import SoilSpec
+from tbmjax.jacking.designing import DEFAULT_METHOD, Calculator
+from tbmjax.jacking.designing.inputs import CELL
+from tbmjax.jacking.designing.steps import value_of
+from tbmjax.site import SoilSpec
 from tbmjax.text import say
 from tbmjax.twin.jacking import Stretch
 
@@ -59,7 +58,7 @@ class Prior:
         """For at least the first `length` [m] of a project's drive."""
         completed, notes = _completed(project)
         calculator = Calculator.of(completed, length + CELL)
-        steps = calculator.steps(default.NAME, percentile=50.0)
+        steps = calculator.steps(DEFAULT_METHOD, percentile=50.0)
         pushed = calculator.push(steps, hours=0.0)
         face = np.asarray(pushed.face_force)
         at_shaft = float(value_of(steps, "s")[0])

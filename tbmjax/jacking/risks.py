@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import ndtr
 
 from tbmjax import site
+from tbmjax.intervals import Interval
 from tbmjax.jacking.readings import Readings
-from tbmjax.jacking.tracking import SCORES, Track
+from tbmjax.jacking.tracking import Track
 from tbmjax.text import say
 from tbmjax.twin.jacking import RELIEF
 
@@ -50,17 +50,10 @@ class Risk:
     warnings: list[str]
 
     @classmethod
-    def of(
-        cls,
-        readings: Readings,
-        distance: Float[np.ndarray, " places"],
-        quantiles: Float[np.ndarray, "places scores"],
-        limit: float,
-    ) -> "Risk":
-        """From a log's `readings`, and the force's `quantiles` [kN] at each `distance` ahead [m], under a `limit`."""
-        # The limit's normal score at each place. Beyond the quantiles, the chance is taken as 0 or 1.
-        scores = np.array([np.interp(limit, forces, SCORES, left=-9.0, right=9.0) for forces in quantiles])
-        chances = ndtr(-scores)
+    def of(cls, readings: Readings, distance: Float[np.ndarray, " places"], force: Interval, limit: float) -> "Risk":
+        """From a log's `readings`, and the `force` [kN] at each `distance` ahead [m], under a `limit` [kN]."""
+        # A force errs by a factor, so its upper tail is a normal one's on a logarithmic scale.
+        chances = force.mapped(np.log).chance_above(np.log(limit))
         due = distance[chances >= CONFIG.station_chance]
         next_station = float(due[0]) if len(due) else None
         over = np.flatnonzero(readings.force >= limit)

@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int
 from tbmjax.errors import InputError
 from tbmjax.learn import intervals
 from tbmjax.metrics import BASELINE
+from tbmjax.metrics import scores as scores  # public as `learn.scores`
 
 # (rows, origins, horizon) -> (rows, targets), or that with a lower and an upper bound of the same shape.
 PredictFn = Callable[[np.ndarray, np.ndarray, Any], Any]

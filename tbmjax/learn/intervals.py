@@ -1,4 +1,4 @@
-"""90% intervals from a forecaster's own earlier errors."""
+"""The width of the 90% interval for a forecaster that has no spread of its own: from its earlier errors."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-COVERAGE = 0.9
+from tbmjax.intervals import COVERAGE
 
 
 @dataclass(frozen=True)

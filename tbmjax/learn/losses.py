@@ -57,8 +57,10 @@ def shaped_like(target: Any, predicted: Array) -> Array:
     return target.reshape(predicted.shape)
 
 
-def masked_mean(penalty_fn: Callable[[Array], Array], predicted: Array, target: Array) -> Float[Array, ""]:
-    """The mean penalty of the errors where `target` is not NaN. A missing target gives no gradient, and no NaN.
+def masked_mean(
+    penalty_fn: Callable[[Array], Array], predicted: Float[Array, "*shape"], target: Any
+) -> Float[Array, ""]:
+    """The mean `penalty_fn` of `predicted` less `target`. A target that is NaN gives no gradient, and no NaN.
 
     Raises:
         InputError: The shapes differ by more than axes of length 1.
@@ -69,8 +71,8 @@ def masked_mean(penalty_fn: Callable[[Array], Array], predicted: Array, target: 
     return jnp.sum(jnp.where(known, penalty_fn(error), 0.0)) / jnp.maximum(jnp.sum(known), 1)
 
 
-def soft_absolute(error: Array) -> Array:
-    """Half the square near 0, and the absolute value beyond 1."""
+def soft_absolute(error: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Half the square of an `error` near 0, and the absolute value beyond 1."""
     return jnp.sqrt(1 + error**2) - 1
 
 
@@ -79,7 +81,10 @@ def _outputs(model: Any, batch: dict, predicted: Array | None) -> Array:
 
 
 def squared_loss(model: Any, batch: dict, predicted: Array | None = None) -> Float[Array, ""]:
-    """The mean squared error of `model(batch["x"])` against `batch["y"]`, in which NaN is a missing label."""
+    """The mean squared error of `model(batch["x"])` against `batch["y"]`, in which NaN is a missing label.
+
+    `train` gives it the model's outputs as `predicted`, so that several terms need only one forward pass.
+    """
     return masked_mean(jnp.square, _outputs(model, batch, predicted), batch["y"])
 
 
@@ -152,16 +157,31 @@ def _slope(fn: Callable[[Array], Array], direction: Array, x: Array) -> Array:
 
 
 def ODELoss(physics_fn: Callable, input: int, order: int = 1) -> DerivativeLoss:
-    """The residual of the derivative by the column `input`. See `DerivativeLoss`."""
+    """A loss that makes the model's slope along one input that of an equation.
+
+    Args:
+        physics_fn: The equation, from a batch of inputs (rows, inputs) to the outputs. If it names `parameters`, it
+            gets the physical parameters that `train` learns.
+        input: The column by which both are differentiated.
+        order: Of the derivative.
+
+    Returns:
+        The mean square of the two derivatives' difference, as a loss for `train` or for a `Term`.
+    """
     return DerivativeLoss(physics_fn, (input,), order)
 
 
 def PDELoss(physics_fn: Callable, inputs: Sequence[int] | None = None, order: int = 1) -> DerivativeLoss:
-    """The residuals of the partial derivatives by the columns `inputs`, or by all. See `DerivativeLoss`."""
+    """As `ODELoss`, summed over several partial derivatives.
+
+    Args:
+        physics_fn, order: As in `ODELoss`.
+        inputs: The columns by which model and equation are differentiated; by default all.
+    """
     return DerivativeLoss(physics_fn, None if inputs is None else tuple(inputs), order)
 
 
-def reverse_gradient(x: Array, strength: Any = 1.0) -> Array:
+def reverse_gradient(x: Float[Array, "*shape"], strength: Any = 1.0) -> Float[Array, "*shape"]:
     """The gradient reversal layer: `x` itself forward, and the gradient times −`strength` backward."""
     frozen = jax.lax.stop_gradient(x)
     return frozen - jax.lax.stop_gradient(strength) * (x - frozen)

@@ -12,7 +12,11 @@ from tbmjax.errors import InputError
 
 
 def in_order(table: Any, like: Any, name: str) -> Any:
-    """`table` with its columns in the order of `like`, where both are DataFrames. Other columns are dropped."""
+    """`table` with its columns in the order of `like`, where both are DataFrames. Other columns are dropped.
+
+    Raises:
+        InputError: It lacks one. The message calls it by this `name`.
+    """
     if not isinstance(table, pd.DataFrame) or not isinstance(like, pd.DataFrame) or table.columns.equals(like.columns):
         return table
     missing = like.columns.difference(table.columns)
@@ -52,7 +56,11 @@ def refuse_missing(values: Any, name: str, *, allow_nan: bool = False) -> None:
 
 
 def refuse_shuffled(parts: Mapping[str, Any]) -> None:
-    """Rows are paired by position, so pandas objects with the same labels in another order would be mismatched."""
+    """Check the named `parts` of some data, whose rows are paired by position.
+
+    Raises:
+        InputError: Two are pandas objects with the same labels in another order, and so would be mismatched.
+    """
     indexes = [(name, part.index) for name, part in parts.items() if isinstance(part, pd.DataFrame | pd.Series)]
     for name, index in indexes[1:]:
         first_name, first = indexes[0]

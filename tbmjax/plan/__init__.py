@@ -1,7 +1,10 @@
-"""The planner over a twin: jack pressures and keys, several rings ahead. It works under jit and vmap."""
+"""The planner over a twin: jack pressures and keys, several rings ahead. It works under jit and vmap.
 
-from tbmjax.plan import keys, steering
-from tbmjax.plan.jacks import Actuators, tilt_matrix
-from tbmjax.plan.planner import excess, solve
+`steering` and `keys` write down what a plan is to make small, `jacks` has the actuators' limits, and `planner` solves
+it. In `closed_loop` the planner steers a `plant` that was fitted to a log.
+"""
 
-__all__ = ["Actuators", "excess", "keys", "solve", "steering", "tilt_matrix"]
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -43,7 +43,13 @@ class Actuators(NamedTuple):
         upper: Value,
         step: Value,
     ) -> "Actuators":
-        """The groups at `angles` [rad] from the crown. Each limit [bar] is one number, or one for each group."""
+        """The groups and their limits.
+
+        Args:
+            angles: Clockwise from the crown [rad].
+            shares: Of the piston area.
+            lower, upper, step: As the fields [bar]. Each is one number, or one for each group.
+        """
 
         def for_each_group(limit: Value) -> np.ndarray:
             return np.broadcast_to(np.asarray(limit, float), len(angles))

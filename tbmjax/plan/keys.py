@@ -13,9 +13,8 @@ from tbmjax import programs
 from tbmjax.physics import Value
 from tbmjax.plan import steering
 from tbmjax.plan.planner import excess, solve
-from tbmjax.twin.autoregression import lagged
-from tbmjax.twin.outline import DEGREES, Outline
-from tbmjax.twin.steering import Settings, State, SteeringTwin
+from tbmjax.twin import DEGREES, Outline, lagged
+from tbmjax.twin.steering import Settings, State, SteeringTwin, key_direction
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,7 @@ class Rules(NamedTuple):
 
     def direction(self, keys: Value) -> Float[Array, "*keys axes"]:
         """Unit vectors toward the narrowest point of rings with these `keys`."""
-        angle = 2 * np.pi * keys / len(self.allowed) + self.narrowest
-        return jnp.stack([jnp.sin(angle), jnp.cos(angle)], -1)
+        return key_direction(keys, len(self.allowed), self.narrowest)
 
 
 class Plans(NamedTuple):

@@ -16,7 +16,7 @@ from tbmjax import programs
 from tbmjax.physics import Value
 from tbmjax.plan.jacks import Actuators
 from tbmjax.plan.planner import excess, solve
-from tbmjax.twin.autoregression import lagged
+from tbmjax.twin import lagged
 from tbmjax.twin.steering import Settings, State, SteeringTwin
 
 
@@ -37,6 +37,7 @@ class SteeringConfig:
         margin: The share of a limit that a plan aims at, since the rest goes to what it cannot foresee.
         holding_rings: How far the goal "fewest" looks ahead.
         iterations: Of the planner.
+        generations: Of the search for the `front`, which has only two unknowns.
     """
 
     blocks: tuple[int, ...] = (1, 1, 1, 1, 2, 2, 3, 4, 5)
@@ -49,6 +50,7 @@ class SteeringConfig:
     margin: float = 0.7
     holding_rings: int = 4
     iterations: int = 6
+    generations: int = 60
 
     @property
     def rings(self) -> int:
@@ -265,6 +267,16 @@ def steer(
     """
     problem = problem_of(twin, state, turn, current, policy)
     return problem, best_moves(problem, fewest)
+
+
+def front(problem: Problem, moves: Value) -> tuple[Float[np.ndarray, "plans axes"], Float[np.ndarray, "plans 3"]]:
+    """NSGA-II's best shares of each axis's `moves` in a `problem`, and their `trade_offs`."""
+    from tbmjax import search  # It is slow to load, and few plans need it.
+
+    found = search.minimize(
+        trade_offs, [0, 0], [1, 1], key=jax.random.key(0), generations=CONFIG.generations, args=(problem, moves)
+    )
+    return np.asarray(found.x, float), np.asarray(found.f, float)
 
 
 def trade_offs(shares: Value, problem: Problem, moves: Value) -> Float[Array, " 3"]:

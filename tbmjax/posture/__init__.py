@@ -1,12 +1,10 @@
-"""Posture: forecast the four deviations, steer back to the line, and calibrate the engine."""
+"""Posture: forecast the four deviations, steer back to the line, and calibrate the engine.
 
-from tbmjax._lazy import lazy_exports
+`model` forecasts and advises, `evaluation` scores that, and `replaying` estimates what advice would have done.
+`calibration` fits the engine, and `parameters` sets that out as a table. What clearance shares is in `shield`.
+"""
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    model=("PostureModel", "fit", "advise", "predict", "explain", "GOALS"),
-    evaluation=("METHODS", "evaluate"),
-    replaying=("replay",),
-    calibration=("calibrate",),
-    paper=(),
-)
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

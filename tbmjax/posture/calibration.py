@@ -1,43 +1,61 @@
 """The engine's own ground and machine parameters, fitted to a log and tried on its last rings."""
 
-import math
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-import jax
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
 
-from tbmjax import engine, learn, site
+from tbmjax import engine, site
 from tbmjax.errors import InputError
-from tbmjax.posture.fitting import CONFIG, EFFECTS, ENGINE_EFFECTS, GAINS, LOADS, SCENE, Problem, linearise
-from tbmjax.posture.parameters import DIMENSIONS, NORMAL_NINETY, parameter_table
+from tbmjax.posture.parameters import parameter_table
 from tbmjax.posture.results import Calibration
 from tbmjax.results import about
-from tbmjax.shield.sensors import Jacks
+from tbmjax.shield import Jacks
+from tbmjax.site import AXES
 from tbmjax.site.scene import scenes_of, stated_parameters
 from tbmjax.text import say
-
-_AXES = ("horizontal", "vertical")
-_CAPACITY = 320  # rings are padded to a multiple of it, so that logs of like length share a program
-_SMALLEST_STEP = 2e-4  # m: no guidance is finer
+from tbmjax.twin import calibration
+from tbmjax.twin.calibration import DIMENSIONS, LOADS, Fit
 
 
-class _Fit(NamedTuple):
-    """A fitted engine.
+@dataclass(frozen=True)
+class CalibrationConfig:
+    """Which rings a calibration takes, and when it is believed.
 
     Attributes:
-        found: The scene's posterior.
-        forecast: Of head and tail, one ring ahead [m].
-        evidence: The jacks' effect on each axis, in its standard errors.
-        turned: The angle by which that effect is clearly turned clockwise [degrees], or else 0.
+        fewest_rings, most_rings: Of a log's last rings that are used. More rings cost time and add little.
+        held_out: The share of them, at the end, that is scored and not fitted.
+        tie: Errors within this share of the last value's are level with it.
+        evidence: Standard errors from zero at which the jacks' effect counts as shown, or as contradicted.
+        axis_evidence: The least that each axis must show by itself.
+        turned_degrees: A jack effect that is turned further points to wrong places of the groups.
+        conflict: Prior standard deviations beyond which a fitted value points to a wrong unit or entry.
     """
 
-    found: learn.Calibrated
-    forecast: Float[np.ndarray, "rings axes ends"]
-    evidence: Float[np.ndarray, " axes"]
-    turned: float
+    fewest_rings: int = 60
+    most_rings: int = 960
+    held_out: float = 0.2
+    tie: float = 0.02
+    evidence: float = 3.0
+    axis_evidence: float = 2.0
+    turned_degrees: float = 30.0
+    conflict: float = 3.0
+
+
+CONFIG = CalibrationConfig()
+
+
+def _used_rings(log: site.Log) -> site.Log:
+    """The last rings of advance, from the first that has all four deviations."""
+    log = site.by_ring(log, at_least=CONFIG.fewest_rings)
+    log = log.select(np.flatnonzero(log.advancing)[-CONFIG.most_rings :])
+    log.require([*site.DEVIATIONS, *Jacks.of(log).names], within=len(log) // 2)
+    complete = np.isfinite(log.table(site.DEVIATIONS)).all(1)
+    if complete.sum() < CONFIG.fewest_rings:
+        raise InputError(
+            f"{log.name} has all four deviations in {complete.sum()} rings. It needs {CONFIG.fewest_rings} or more."
+        )
+    return log.select(slice(int(np.argmax(complete)), None))
 
 
 def _controls(log: site.Log, jacks: Jacks, scene: engine.Scene) -> engine.Controls:
@@ -48,7 +66,7 @@ def _controls(log: site.Log, jacks: Jacks, scene: engine.Scene) -> engine.Contro
         return values.ffill().bfill().fillna(usual).to_numpy()
 
     def pair(family: str) -> np.ndarray:
-        return np.column_stack([setting(f"{family}_{axis}", 0.0) for axis in _AXES])
+        return np.column_stack([setting(f"{family}_{axis}", 0.0) for axis in AXES])
 
     narrowest = log.project.ring.narrowest_from_key_deg / 360 * scene.lining.key_positions
     return engine.Controls(
@@ -84,88 +102,22 @@ def _prior(log: site.Log, jacks: Jacks) -> engine.SceneRange:
     return replace(scenes, scene=replace(scenes.scene, lining=lining))
 
 
-def _problem(log: site.Log, first_held_out: int) -> Problem:
-    jacks = Jacks.of(log)
-    jacks.require_places(log)
-    scenes = _prior(log, jacks)
-    posture = log.table(site.DEVIATIONS).reshape(-1, 2, 2)
+def _fit(log: site.Log, jacks: Jacks, prior: engine.SceneRange, held_out: np.ndarray) -> Fit | None:
+    """As `calibration.fit`. It refuses a log whose deviations clearly move against the jacks."""
+    logged = engine.Logged(_controls(log, jacks, prior.scene), log.table(site.DEVIATIONS).reshape(-1, 2, 2))
     loads = np.column_stack([np.abs(log[name]) if log.offers(name) else np.full(len(log), np.nan) for name in LOADS])
-    steps = np.abs(np.diff(posture[:first_held_out], axis=0))
     pressures_read = np.isfinite(log.table(jacks.names)).all(1)
-    rings = np.arange(math.ceil(len(log) / _CAPACITY) * _CAPACITY)
-    rows = np.minimum(rings, len(log) - 1)
-    logged = engine.Logged(_controls(log, jacks, scenes.scene), posture)
-    return Problem(
-        scenes=scenes,
-        logged=jax.tree.map(lambda values: np.asarray(values)[rows], logged),
-        loads=np.where(loads > 0, loads, np.nan)[rows],
-        fitted=(rings >= CONFIG.settling_rings) & (rings < first_held_out) & pressures_read[rows],
-        usual_step=np.array(max(np.nanpercentile(steps, 60), _SMALLEST_STEP)),
-    )
+    fit = calibration.fit(prior, logged, loads, usable=pressures_read & ~held_out)
+    if fit is not None and fit.along.min() < -CONFIG.evidence:
+        axis = AXES[int(np.argmin(fit.along))]
+        raise InputError(
+            f"{log.name}: the {axis} deviations move against the jack pressures. Check [machine] jack_groups, or give "
+            f"head_{axis} and tail_{axis} the other sign under [columns]."
+        )
+    return fit
 
 
-def _lasting_shares(prior: engine.SceneRange) -> Float[np.ndarray, " parameters"]:
-    """The share of each parameter's own prior spread that no length of log removes."""
-    lasting = {name: CONFIG.model_error * known.stated for name, known in engine.PARAMETERS.items()}
-    lasting["axis_depth"] = CONFIG.depth_error
-    own = np.diag(prior.root)
-    return np.divide(list(lasting.values()), own, out=np.zeros(len(own)), where=own > 0)
-
-
-def _jack_evidence(
-    residuals: Float[np.ndarray, " residuals"], slopes: Float[np.ndarray, "residuals normals"]
-) -> tuple[Float[np.ndarray, " axes"], float]:
-    """The `evidence` and `turned` of a `_Fit`: one step of Gauss-Newton with the scene held and the effects free."""
-    free = slopes[:, GAINS.start :] * np.sqrt(CONFIG.rings_per_observation)
-    has_prior = np.diag(np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop)
-    covariance = np.linalg.pinv(free.T @ free + has_prior + 1e-9 * np.eye(len(has_prior)))
-    step = -covariance @ (free.T @ residuals * np.sqrt(CONFIG.rings_per_observation))
-    last = slice(-len(ENGINE_EFFECTS), None)
-    effects = ENGINE_EFFECTS + step[last]
-    *along, across = effects
-    *evidence, across_evidence = effects / np.sqrt(np.diag(covariance)[last])
-    turned = np.degrees(np.arctan2(across, np.mean(along))) if abs(across_evidence) > CONFIG.evidence else 0.0
-    return np.array(evidence), turned
-
-
-def _fit(problem: Problem) -> _Fit | None:
-    """None if the engine cannot be run along the log at all."""
-
-    def evaluated(normals: np.ndarray) -> list[np.ndarray]:
-        with_effects = np.pad(normals, (0, len(ENGINE_EFFECTS)))
-        return [np.asarray(part, float) for part in linearise(with_effects, problem)]
-
-    def residual_fn(normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        residuals, slopes, _ = evaluated(normals)
-        return residuals, slopes[:, : GAINS.stop]
-
-    _, first_slopes, _ = evaluated(np.zeros(GAINS.stop))
-    if not np.isfinite(first_slopes).all():
-        return None
-    floor = np.zeros(GAINS.stop)
-    floor[SCENE] = _lasting_shares(problem.scenes)
-    found = learn.calibrate(residual_fn, GAINS.stop, floor=floor)
-    residuals, slopes, forecast = evaluated(found.best)
-    evidence, turned = _jack_evidence(residuals, slopes)
-    return _Fit(learn.Calibrated(found.best[SCENE], found.covariance[SCENE, SCENE]), forecast, evidence, turned)
-
-
-def _far_from_prior(fit: _Fit) -> str:
-    """The parameters that the fit moved far, not counting what they take over from the machine's size."""
-    far = np.abs(fit.found.best) > CONFIG.conflict
-    return ", ".join(np.array(list(engine.PARAMETERS))[far])
-
-
-def _head_response(scenes: engine.SceneRange, seed: int) -> dict[str, float]:
-    """The head's move after five rings of a 10 bar tilt [mm], with its 90% interval."""
-    responses = engine.step_responses(scenes.draw(CONFIG.draws, seed))
-    fifth_ring_head = responses.to_tilt[:, 4, 0]
-    moves = np.log(1e3 * np.asarray(fifth_ring_head, float))
-    ends = np.exp(np.nanmean(moves) + np.array([0.0, -NORMAL_NINETY, NORMAL_NINETY]) * np.nanstd(moves))
-    return dict(zip(("median", "lower", "upper"), ends.tolist(), strict=True))
-
-
-def _misfit(fit: _Fit | None, mae: float, last_value_mae: float) -> str | None:
+def _misfit(fit: Fit | None, mae: float, last_value_mae: float) -> str | None:
     """Why the engine does not fit, or None if it does."""
     if fit is None or not np.isfinite(mae):
         return say("The engine cannot follow the log. Check the dimensions and the units in the project file.")
@@ -175,12 +127,12 @@ def _misfit(fit: _Fit | None, mae: float, last_value_mae: float) -> str | None:
             error=mae,
             baseline=last_value_mae,
         )
-    if abs(fit.turned) > CONFIG.turned_degrees:
+    if abs(fit.across) > CONFIG.evidence and abs(fit.turned) > CONFIG.turned_degrees:
         return say(
             "The shield moves {degrees:.0f}° clockwise of where the jack pressures push it. Check the groups' places.",
             degrees=fit.turned % 360,
         )
-    if fit.evidence.sum() / np.sqrt(2) < CONFIG.evidence or fit.evidence.min() < CONFIG.axis_evidence:
+    if fit.along.sum() / np.sqrt(2) < CONFIG.evidence or fit.along.min() < CONFIG.axis_evidence:
         return say(
             "The deviations of one axis or both show no effect of the jacks. Check the groups' places and the signs."
         )
@@ -200,45 +152,33 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
     Raises:
         InputError: If the log lacks what is needed, or its deviations clearly move against the jacks.
     """
-    log = site.by_ring(log, at_least=CONFIG.fewest_rings)
-    log = log.select(np.flatnonzero(log.advancing)[-CONFIG.most_rings :])
-    log.require([*site.DEVIATIONS, *Jacks.of(log).names], within=len(log) // 2)
-    complete = np.isfinite(log.table(site.DEVIATIONS)).all(1)
-    if complete.sum() < CONFIG.fewest_rings:
-        raise InputError(
-            f"{log.name} has all four deviations in {complete.sum()} rings. It needs {CONFIG.fewest_rings} or more."
-        )
-    log = log.select(slice(int(np.argmax(complete)), None))
-    first_held_out = round(len(log) * (1 - CONFIG.held_out))
-    problem = _problem(log, first_held_out)
-    fit = _fit(problem)
-    if fit is not None and fit.evidence.min() < -CONFIG.evidence:
-        axis = _AXES[int(np.argmin(fit.evidence))]
-        raise InputError(
-            f"{log.name}: the {axis} deviations move against the jack pressures. Check [machine] jack_groups, or give "
-            f"head_{axis} and tail_{axis} the other sign under [columns]."
-        )
+    log = _used_rings(log)
+    jacks = Jacks.of(log)
+    jacks.require_places(log)
+    prior = _prior(log, jacks)
+    held_out = np.arange(len(log)) >= round(len(log) * (1 - CONFIG.held_out))
+    fit = _fit(log, jacks, prior, held_out)
 
     # Spikes are scored, and the last value is the last sound one.
     measured = pd.DataFrame(1e3 * log.unscreened(site.DEVIATIONS), columns=list(site.DEVIATIONS))
     last_value = 1e3 * log.data[list(site.DEVIATIONS)].ffill().shift().to_numpy()
-    residuals = measured - (np.nan if fit is None else 1e3 * fit.forecast[: len(log)].reshape(-1, 4))
-    mae = float(residuals[first_held_out:].abs().mean().mean())
-    last_value_mae = float((measured - last_value)[first_held_out:].abs().mean().mean())
+    residuals = measured - (np.nan if fit is None else 1e3 * fit.forecast.reshape(-1, 4))
+    mae = float(residuals[held_out].abs().mean().mean())
+    last_value_mae = float((measured - last_value)[held_out].abs().mean().mean())
 
-    scenes = problem.scenes
     misfit = _misfit(fit, mae, last_value_mae)
-    if fit is not None and misfit is None:
-        scenes = engine.SceneRange(scenes.at(fit.found.best), scenes.root @ np.linalg.cholesky(fit.found.covariance))
-    parameters = parameter_table(log, problem.scenes, scenes)
-    response = None if misfit else _head_response(scenes, seed)
+    scenes = prior if fit is None or misfit else fit.scenes
+    parameters = parameter_table(log, prior, scenes)
+    response = None
 
     warnings = log.doubts([*site.DEVIATIONS, *log.family("jack_pressure"), *LOADS])
     notes = []
-    if fit is None or response is None:
+    if fit is None or misfit:
         answer = say("The engine does not fit this log, so nothing is calibrated. {cause}", cause=misfit)
         warnings.insert(0, say("The engine does not fit: the parameters keep their values, and none is identified."))
     else:
+        median, lower, upper = map(float, calibration.head_response(scenes, seed))
+        response = {"median": median, "lower": lower, "upper": upper}
         answer = say(
             "The engine fits: one ring ahead on held-out rings it is off by {error:.2f} mm, and the last value by "
             "{baseline:.2f} mm. A 10 bar tilt moves the head by {median:.1f} mm in five rings ({lower:.1f} to "
@@ -249,7 +189,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
         )
         if mae > (1 - CONFIG.tie) * last_value_mae:
             warnings.append(say("On held-out rings the engine only ties with the last value."))
-        if strange := _far_from_prior(fit):
+        if strange := ", ".join(np.array(list(engine.PARAMETERS))[np.abs(fit.shifts) > CONFIG.conflict]):
             warnings.append(
                 say("Far from what was expected: {names}. Check the units and the project file.", names=strange)
             )
@@ -264,7 +204,7 @@ def calibrate(log: site.Log, *, seed: int = 0) -> Calibration:
         last_value_mae_mm=last_value_mae,
         head_response_mm=response,
         parameters=parameters,
-        residuals=residuals.assign(row=log.data.index.to_numpy(), held_out=np.arange(len(log)) >= first_held_out),
+        residuals=residuals.assign(row=log.data.index.to_numpy(), held_out=held_out),
         rings=len(log),
         scenes=scenes,
         **about(log, warnings=warnings, notes=notes),

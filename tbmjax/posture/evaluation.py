@@ -6,9 +6,10 @@ from functools import cache, partial
 import numpy as np
 
 from tbmjax import learn, site
+from tbmjax.posture import paper
 from tbmjax.posture.results import PostureEvaluation
 from tbmjax.results import about
-from tbmjax.shield.evaluation import TWINS, Walk
+from tbmjax.shield import TWINS, Walk
 from tbmjax.site import DEVIATIONS
 from tbmjax.text import say
 
@@ -19,8 +20,6 @@ METHODS = (*TWINS, *_PAPER, "lightgbm")
 
 def _paper(name: str, walk: Walk, seed: int, free_running: dict[str, float]) -> learn.Method:
     """One of the paper's models. Its own score goes into `free_running`."""
-    from tbmjax.posture import paper
-
     log = walk.rings.log.with_others()
     inputs = paper.Inputs.of(log)
 
@@ -59,6 +58,9 @@ def evaluate(
             deviations away, so that is no forecast.
         seed: Of the methods that have one.
         progress: Called with a label, what is done and how much there is.
+
+    Returns:
+        Every forecast of the four deviations, and the scores, in the log's unit.
 
     Raises:
         InputError: If the log lacks what is needed, or is too short for the horizons.

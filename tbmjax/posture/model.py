@@ -3,24 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 
-from tbmjax import site
+from tbmjax import shield, site
 from tbmjax.errors import InputError
 from tbmjax.plan import steering
+from tbmjax.posture import paper
 from tbmjax.posture.results import Calibration, PostureAdvice, PostureForecast
 from tbmjax.results import Explanation, about
-from tbmjax.shield import directions, sentences, whatif
-from tbmjax.shield.advice import Decision, Steered, setting_fields
-from tbmjax.shield.model import ShieldModel, Situation
-from tbmjax.shield.results import OUTLOOK_RINGS, dialled
-from tbmjax.shield.sensors import BAR
-from tbmjax.shield.standing import standing_of
+from tbmjax.shield import (
+    BAR,
+    OUTLOOK_RINGS,
+    Decision,
+    Refitter,
+    ShieldModel,
+    Situation,
+    Steered,
+    dialled,
+    limit_warnings,
+    setting_fields,
+    standing_of,
+    whatif,
+    wording,
+)
 from tbmjax.site import DEVIATIONS
 from tbmjax.text import say
-from tbmjax.twin.autoregression import NINETY
 from tbmjax.twin.steering import Course
 
 GOALS = ("closest", "fewest", "balanced")
@@ -35,6 +43,7 @@ class PostureModel(ShieldModel):
         """The four deviations 1 to 5 rings after the log's end, with 90% intervals.
 
         Args:
+            log: The drive so far.
             settings: None for how this crew usually steers; "held" for the last ring's pressures; or pressures of your
                 own in the log's units, as {quantity: value} or one such for each ring ahead.
             at: A ring as of which to answer, in place of the last.
@@ -55,6 +64,7 @@ class PostureModel(ShieldModel):
         """The next ring's pressures, at the same total thrust.
 
         Args:
+            log: The drive so far.
             goal: "closest" to the line; the "fewest" adjustments that stay within the limit; or "balanced", the
                 compromise on NSGA-II's front of horizontal deviation, vertical deviation and size of adjustment.
             at: A ring as of which to answer, in place of the last.
@@ -69,9 +79,8 @@ class PostureModel(ShieldModel):
         if goal == "balanced":
             from tbmjax.search import nearest_to_ideal
 
-            front = _front(decision, moves)
-            compromise = front.iloc[nearest_to_ideal(front[["horizontal", "vertical", "adjustment"]].to_numpy())]
-            moves = moves * compromise[["horizontal_share", "vertical_share"]].to_numpy(float)
+            shares, trade_offs = steering.front(decision.problem, moves)
+            moves = moves * shares[nearest_to_ideal(trade_offs)]
         return _advice(decision, moves, goal)
 
 
@@ -93,10 +102,10 @@ def _forecast(situation: Situation, course: Course, condition: str) -> PostureFo
         "{condition}, at {ring} the head should be {head}, and the tail {tail}, give or take {doubt:.0f} mm; the limit "
         "is {limit:g} mm.",
         condition=condition,
-        ring=sentences.ring_name(rings, OUTLOOK_RINGS),
-        head=directions.place(np.asarray(head)),
-        tail=directions.place(np.asarray(tail)),
-        doubt=NINETY * course.spread[OUTLOOK_RINGS - 1, :, :2].max(),
+        ring=rings.ring_name(OUTLOOK_RINGS),
+        head=wording.place(np.asarray(head)),
+        tail=wording.place(np.asarray(tail)),
+        doubt=course.deviations.half_width[OUTLOOK_RINGS - 1].max(),
         limit=log.project.limits.deviation_mm,
     )
     return PostureForecast(
@@ -107,25 +116,15 @@ def _forecast(situation: Situation, course: Course, condition: str) -> PostureFo
         millimetre=abs(log.as_logged(DEVIATIONS[0], 1e-3)),
         history=_history(log),
         standing_fn=lambda: standing_of(situation),
-        **about(log, warnings=[*sentences.limit_warnings(rings, course), *situation.warnings], notes=rings.jacks.notes),
+        **about(log, warnings=[*limit_warnings(rings, course), *situation.warnings], notes=rings.jacks.notes),
     )
-
-
-def _front(decision: Decision, moves: np.ndarray) -> pd.DataFrame:
-    """NSGA-II's trade-offs between the two axes [mm] and the adjustment [bar], over a share of each axis's `moves`."""
-    from tbmjax import search
-
-    arguments = (decision.problem, moves)
-    found = search.minimize(steering.trade_offs, [0, 0], [1, 1], key=jax.random.key(0), generations=60, args=arguments)
-    columns = ["horizontal", "vertical", "adjustment", "horizontal_share", "vertical_share"]
-    return pd.DataFrame(np.column_stack([found.f, found.x]).astype(float), columns=columns)
 
 
 def _answer(decision: Decision, steered: Steered, fields: dict[str, dict[str, Any]]) -> str:
     rings = decision.situation.rings
     names = rings.jacks.names
     advised, held = (np.sqrt(np.mean(course.mean[..., :2] ** 2)) for course in (steered.advised, steered.held))
-    figures = {"ring": sentences.ring_name(rings, 1), "rings": whatif.RINGS, "held": held}
+    figures = {"ring": rings.ring_name(1), "rings": whatif.RINGS, "held": held}
     if steered.keeps:
         return say(
             "For {ring}, keep the pressures: over the next {rings} rings the expected path of head and tail lies "
@@ -151,7 +150,8 @@ def _advice(decision: Decision, moves: np.ndarray, goal: str, pressure: np.ndarr
 
     def front() -> pd.DataFrame:
         advised = steering.trade_offs(np.ones(2), decision.problem, moves).tolist()
-        table = _front(decision, np.asarray(decision.moves)).iloc[:, :3].assign(picked=False)
+        _, trade_offs = steering.front(decision.problem, np.asarray(decision.moves))
+        table = pd.DataFrame(trade_offs, columns=["horizontal", "vertical", "adjustment"]).assign(picked=False)
         table.loc[len(table)] = [*advised, True]
         return table.assign(adjustment=log.as_logged(situation.rings.jacks.names[0], BAR * table.adjustment))
 
@@ -182,14 +182,26 @@ def fit(logs: site.Log | Sequence[site.Log], *, seed: int = 0, calibration: Cali
     return PostureModel.fit(logs, calibration.scenes if calibration else None)
 
 
-def _fitted(log: site.Log, model: PostureModel | None, at: int | None) -> PostureModel:
-    return model or fit(site.up_to_ring(log, at))
+def _fitted(log: site.Log, model: PostureModel | None, at: int | None = None) -> PostureModel:
+    return model or Refitter(PostureModel).fit(site.up_to_ring(log, at))
 
 
 def predict(
     log: site.Log, model: PostureModel | None = None, *, settings: whatif.Given = None, at: int | None = None
 ) -> PostureForecast:
-    """`PostureModel.predict`, by a model that is fitted on the log unless one is given."""
+    """Forecast the four deviations 1 to 5 rings after a log's end.
+
+    Args:
+        log: With the four deviations and the jack pressures.
+        model: A stored one; by default that of `fit(log)`.
+        settings, at: As in `PostureModel.predict`.
+
+    Returns:
+        Each deviation with its 90% interval, in the log's unit.
+
+    Raises:
+        InputError: As `fit` and `PostureModel.predict`.
+    """
     return _fitted(log, model, at).predict(log, settings, at=at)
 
 
@@ -201,13 +213,25 @@ def advise(
     method: str = "tbmjax",
     at: int | None = None,
 ) -> PostureAdvice:
-    """`PostureModel.advise`. With the method "paper", its grid controller chooses, and the twin shows the effect."""
+    """Advise the next ring's jack pressures, at the same total thrust.
+
+    Args:
+        log: With the four deviations and the jack pressures.
+        model: A stored one; by default that of `fit(log)`.
+        goal, at: As in `PostureModel.advise`.
+        method: "tbmjax"; or "paper", where that paper's grid controller chooses and the twin shows the effect.
+
+    Returns:
+        The pressures in the log's unit, and the deviations that are expected with and without the change.
+
+    Raises:
+        InputError: As `fit` and `PostureModel.advise`, or there is no such method.
+    """
     if method not in {"tbmjax", "paper"}:
         raise InputError(f"There is no method {method!r} of advice. Choose tbmjax or paper.")
     model = _fitted(log, model, at)
     if method == "tbmjax":
         return model.advise(log, goal, at=at)
-    from tbmjax.posture import paper
 
     decision = Decision.of(model, model.situation(log, at))
     rings = decision.situation.rings
@@ -219,7 +243,17 @@ def advise(
 
 
 def explain(log: site.Log, model: PostureModel | None = None, *, seed: int = 0) -> Explanation:
-    """Explain each deviation's next move [mm] by the twin's inputs. The `seed` picks the rings that are explained."""
-    from tbmjax.shield import explanation
+    """Explain each deviation's next move by the twin's inputs.
 
-    return explanation.explain(model or fit(log), log, seed)
+    Args:
+        log: With the four deviations and the jack pressures.
+        model: A stored one; by default that of `fit(log)`.
+        seed: Picks the rings that are explained.
+
+    Returns:
+        For each deviation, the inputs in the order of their effect [mm].
+
+    Raises:
+        InputError: As `predict`, or fewer than two inputs vary.
+    """
+    return shield.explain(_fitted(log, model), log, seed)

@@ -2,41 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool
 
 from tbmjax import engine, site
-from tbmjax.posture.fitting import CONFIG
+from tbmjax.intervals import Interval
 from tbmjax.site.scene import stated_parameters
 from tbmjax.text import say
-
-DIMENSIONS = [name for name, known in engine.PARAMETERS.items() if not known.stated]
-NORMAL_NINETY = 1.645  # standard deviations that hold 90% of a normal distribution
-
-
-def _identified(prior: engine.SceneRange, posterior: engine.SceneRange) -> Bool[np.ndarray, " parameters"]:
-    """Whether the log itself narrows each parameter.
-
-    An unstated dimension is only the example machine's, so nothing may lean on its prior: a log that shows the shield's
-    length in rings identifies neither that length nor the rings' width.
-    """
-    own = np.diag(np.asarray(prior.root, float))
-    doubted = own > 0
-
-    def precision(scenes: engine.SceneRange) -> np.ndarray:
-        relative = np.asarray(scenes.root, float)[doubted] / own[doubted, None]
-        return np.linalg.inv(relative @ relative.T)
-
-    # The model's own error can leave a posterior wider than its prior, which is no knowledge rather than less.
-    gains, directions = np.linalg.eigh(precision(posterior) - precision(prior))
-    from_log = (directions * gains.clip(0)) @ directions.T
-    is_dimension = np.isin(list(engine.PARAMETERS), DIMENSIONS)[doubted]
-    identified = np.zeros(len(own), bool)
-    for place, parameter in enumerate(np.flatnonzero(doubted)):
-        from_priors = np.where(is_dimension, 0.0, 1.0)
-        from_priors[place] = 1.0
-        variance = np.linalg.pinv(from_log + np.diag(from_priors), hermitian=True)[place, place]
-        identified[parameter] = variance < CONFIG.identified**2
-    return identified
+from tbmjax.twin.calibration import identified
 
 
 def parameter_table(log: site.Log, prior: engine.SceneRange, posterior: engine.SceneRange) -> pd.DataFrame:
@@ -57,7 +28,7 @@ def parameter_table(log: site.Log, prior: engine.SceneRange, posterior: engine.S
         return np.array([field.sum() if name == "jack_area" else field.mean() for name, field in fields.items()])
 
     prior_spread = np.linalg.norm(prior.root, axis=1)
-    spread = np.linalg.norm(posterior.root, axis=1)
+    factor = Interval.normal(0.0, np.linalg.norm(posterior.root, axis=1)).mapped(np.exp)
     median = values(posterior.scene)
     stated = stated_parameters(log.project)
     table = pd.DataFrame(
@@ -67,9 +38,9 @@ def parameter_table(log: site.Log, prior: engine.SceneRange, posterior: engine.S
             "prior": values(prior.scene),
             "source": [say("project file") if name in stated else say("default") for name in engine.PARAMETERS],
             "median": median,
-            "lower": median * np.exp(-NORMAL_NINETY * spread),
-            "upper": median * np.exp(NORMAL_NINETY * spread),
-            "identified": _identified(prior, posterior),
+            "lower": median * factor.lower,
+            "upper": median * factor.upper,
+            "identified": identified(prior, posterior),
         }
     )
     return table[prior_spread > 0].reset_index(drop=True)

@@ -1,62 +1,44 @@
 """What advice would have done on a drive: the log's own disturbances, on a plant that is fitted to that log."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jax import Array
 
-from tbmjax import programs, site
+from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.physics import Value
-from tbmjax.plan import steering
+from tbmjax.plan import Driven, Plant, bridged, steering, under_advice
 from tbmjax.posture.model import GOALS, PostureModel, fit
-from tbmjax.posture.plant import LAGS, Plant, bridged
 from tbmjax.posture.results import Replay
 from tbmjax.results import about
-from tbmjax.shield import evidence
-from tbmjax.shield.advice import policy_of
-from tbmjax.shield.model import crew_step_of
-from tbmjax.shield.rings import Rings, signals_of
+from tbmjax.shield import Rings, crew_step_of, evidence, policy_of, signals_of
 from tbmjax.site import DEVIATIONS
 from tbmjax.text import say
-from tbmjax.twin.steering import Reading, State, SteeringTwin
-
-FEWEST_RINGS = 150  # a plant has 14 weights on each axis for head and for tail
-_HISTORY = 0.2  # of the rings, which the crew drives before advice takes over
-_LEAST_HISTORY = 50
-_LOST = 1000.0  # mm off line
 
 
-@programs.jit
-def _under_advice(
-    twin: SteeringTwin, state: State, plant: Plant, start: tuple, rings: tuple, policy: steering.Policy, fewest: Value
-) -> tuple[Array, Array]:
-    """The posture and the tilt of each ring.
+@dataclass(frozen=True)
+class ReplayConfig:
+    """How much of a log a replay needs.
 
-    Args:
-        start: The last postures and tilts, the latest first.
-        rings: For each, its disturbance, the crew's pressures in the ring before, and the design axis's turns ahead.
+    Attributes:
+        fewest_rings: About ten for each of a plant's 14 weights.
+        history: The share of the rings that the crew drives before advice takes over.
+        least_rings: On either side of that start, for the twin to learn from and for a score.
+        lost_mm: No shield is so far off line: the plant has run away.
     """
-    jacks = policy.actuators
 
-    def one_ring(carry: tuple, ring: tuple) -> tuple[tuple, tuple[Array, Array]]:
-        state, postures, tilts = carry
-        disturbance, logged, turns = ring
-        # The groups keep the crew's thrust and unevenness, and only their tilt is the advice's.
-        current = jacks.wanted(logged, tilts[0] - jacks.tilt(logged))
-        plan = steering.plan_of(*steering.steer(twin, state, turns, current, policy, fewest))
-        tilts = jnp.concatenate([(tilts[0] + plan.tilt_change[0])[None], tilts[:LAGS]])
-        posture = plant.next(postures, tilts) + disturbance
-        state, _ = twin.update(state, Reading(posture[:, 0], posture[:, 1], tilts[0], turns[0]))
-        return (state, jnp.concatenate([posture[None], postures[:-1]]), tilts), (posture, tilts[0])
-
-    return jax.lax.scan(one_ring, (state, *start), rings)[1]
+    fewest_rings: int = 150
+    history: float = 0.2
+    least_rings: int = 50
+    lost_mm: float = 1000.0
 
 
-def _summary(posture: np.ndarray, tilt: np.ndarray, limit: float) -> dict[str, float]:
+CONFIG = ReplayConfig()
+
+
+def _summary(driven: Driven, limit: float) -> dict[str, float]:
+    posture, tilt = driven
     return {
         "rms_mm": float(np.sqrt(np.mean(posture**2))),
         "head_rms_mm": float(np.sqrt(np.mean(posture[..., 0] ** 2))),
@@ -100,43 +82,40 @@ def replay(
     """
     if goal not in GOALS[:2]:
         raise InputError(f"A replay cannot follow the goal {goal!r}. Choose from: {', '.join(GOALS[:2])}.")
-    rings = Rings.of(log, signals_of(log, "posture"), FEWEST_RINGS)
+    rings = Rings.of(log, signals_of(log, "posture"), CONFIG.fewest_rings)
     log = rings.log
-    first = max(round(_HISTORY * len(rings)), _LEAST_HISTORY) if start is None else log.position(start) or 0
-    if not _LEAST_HISTORY <= first <= len(rings) - _LEAST_HISTORY:
-        raise InputError(f"{log.name}: a replay needs {_LEAST_HISTORY} rings before its start, and as many after.")
+    first = max(round(CONFIG.history * len(rings)), CONFIG.least_rings) if start is None else log.position(start) or 0
+    if not CONFIG.least_rings <= first <= len(rings) - CONFIG.least_rings:
+        raise InputError(f"{log.name}: a replay needs {CONFIG.least_rings} rings before its start, and as many after.")
     log.require(rings.quantities, within=len(rings) // 2)
     history = log.select(slice(first))
     model = model or fit(history)
     unshown = evidence.check_jacks(model.twin, model.situation(log))
 
     read = np.stack([rings.readings.head, rings.readings.tail], 2)
-    posture = bridged(read)
     pressures = bridged(rings.jacks.pressures(log))
-    tilt = rings.jacks.tilt(pressures)
+    logged = Driven(bridged(read), rings.jacks.tilt(pressures))
+    by_crew = Driven(logged.posture[first:], logged.tilt[first:])
     turns = rings.turns(np.arange(first - 1, len(rings) - 1), np.arange(1, steering.CONFIG.rings + 1))
     state = model.situation(history).state
-    before = (posture[first - LAGS : first][::-1], tilt[first - LAGS - 1 : first][::-1])
-    policy = policy_of(rings, crew_step_of(tilt[first:], len(tilt)))
+    policy = policy_of(rings, crew_step_of(by_crew.tilt, len(rings)))
 
-    def steered(plant: Plant) -> tuple[np.ndarray, np.ndarray]:
-        ahead = (plant.disturbances(posture, tilt)[first:], pressures[first - 1 : -1], turns)
-        path, tilts = _under_advice(model.twin, state, plant, before, ahead, policy, np.array(goal == "fewest"))
-        if not (np.abs(path) < _LOST).all():
+    def steered(drifting: bool) -> Driven:
+        plant = Plant.fit(read, rings.readings.tilt, drifting)
+        driven = under_advice(model.twin, state, plant, logged, pressures, turns, policy, goal == "fewest")
+        if not (np.abs(driven.posture) < CONFIG.lost_mm).all():
             raise InputError(
                 f"{log.name}: a plant fitted to this log runs away under advice, so a replay tells nothing."
             )
-        return np.asarray(path, float), np.asarray(tilts, float)
+        return driven
 
-    courses = {"crew": (posture[first:], tilt[first:]), "advised": steered(Plant.fit(read, rings.readings.tilt))}
-    second_opinion, _ = steered(Plant.fit(read, rings.readings.tilt, drifting=True))
-    second_rms = float(np.sqrt(np.mean(second_opinion**2)))
-
+    courses = {"crew": by_crew, "advised": steered(drifting=False)}
     limit = log.project.limits.deviation_mm
-    summary = pd.DataFrame([{"plan": name} | _summary(path, tilts, limit) for name, (path, tilts) in courses.items()])
+    second_rms = _summary(steered(drifting=True), limit)["rms_mm"]
+    summary = pd.DataFrame([{"plan": name} | _summary(driven, limit) for name, driven in courses.items()])
     paths = {"row": log.data.index[first:].to_numpy()}
-    for name, (path, _) in courses.items():
-        columns = rings.as_logged(list(DEVIATIONS), path.swapaxes(1, 2).reshape(-1, 4)).T
+    for name, driven in courses.items():
+        columns = rings.as_logged(list(DEVIATIONS), driven.posture.swapaxes(1, 2).reshape(-1, 4)).T
         paths |= {f"{name}_{deviation}": column for deviation, column in zip(DEVIATIONS, columns, strict=True)}
     crew, advised = summary.itertuples()
     answer = say(

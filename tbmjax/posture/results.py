@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tbmjax.results import Advice, Evaluation, Result
-from tbmjax.shield.results import ShieldForecast
+from tbmjax.shield import ShieldForecast
 
 if TYPE_CHECKING:
     from tbmjax.engine import Scene, SceneRange

@@ -24,8 +24,8 @@ from tbmjax.report import sheet as sheet_page
 from tbmjax.report.charts import Chart
 from tbmjax.report.language import LANGUAGES, label
 from tbmjax.results import Result
-from tbmjax.sheet.results import RingSheet, ShieldAdvice
-from tbmjax.simulate.results import Simulation
+from tbmjax.sheet import RingSheet, ShieldAdvice
+from tbmjax.simulate import Simulation
 
 __all__ = ["LANGUAGES", "figures", "html", "write"]
 

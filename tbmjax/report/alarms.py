@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tbmjax.anomaly.results import SIGNATURE, Detection
+from tbmjax.anomaly import SIGNATURE, Detection
 from tbmjax.report.charts import COLOURS, RED, Chart
 from tbmjax.report.page import Part, Table, part_of
 from tbmjax.text import say

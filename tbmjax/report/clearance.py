@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tbmjax.clearance.results import ClearanceAdvice, ClearanceForecast, PaperSearch
+from tbmjax.clearance import ClearanceAdvice, ClearanceForecast, PaperSearch
 from tbmjax.report.charts import COLOURS, GREY, RED, Chart
 from tbmjax.report.evaluations import forecast_table
 from tbmjax.report.page import Part, Table, part_of

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tbmjax.jacking.results import JackingForecast
+from tbmjax.jacking import JackingForecast
 from tbmjax.metrics import BASELINE
 from tbmjax.report.charts import BLACK, COLOURS, GREY, Chart
 from tbmjax.report.page import Part, Table, part_of

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tbmjax.report.charts import COLOURS, TOP_DOWN, Chart
 from tbmjax.report.page import Part, Table, part_of
-from tbmjax.studies.results import Exhibit, Plot, Reproduction
+from tbmjax.studies import Exhibit, Plot, Reproduction
 from tbmjax.text import say
 
 

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import pandas as pd
 
-from tbmjax.jacking.results import Design, JackingEvaluation, JackingForecast
+from tbmjax.jacking import Design, JackingEvaluation, JackingForecast
 from tbmjax.report.charts import BLACK, COLOURS, GREY, RED, Chart
 from tbmjax.report.evaluations import evaluation_part, forecast_table, scores_table
 from tbmjax.report.page import Part, Table, part_of

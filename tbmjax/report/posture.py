@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from tbmjax.posture.results import Calibration, PostureAdvice, PostureForecast, Replay
+from tbmjax.posture import Calibration, PostureAdvice, PostureForecast, Replay
 from tbmjax.report.charts import COLOURS, GREY, TOP_DOWN, Chart
 from tbmjax.report.evaluations import forecast_table
 from tbmjax.report.page import Part, Table, part_of
 from tbmjax.results import Advice
-from tbmjax.shield.directions import offset
-from tbmjax.site import DEVIATIONS
+from tbmjax.shield.wording import offset
+from tbmjax.site import AXES, DEVIATIONS
 from tbmjax.text import say
 
-_AXES = ("horizontal", "vertical")
 _DIRECTIONS = (say("left − / right +"), say("low − / high +"))
 _END_COLOURS = {"head": COLOURS[0], "tail": COLOURS[1]}
 _METHOD = say(
@@ -28,7 +27,7 @@ def _ahead_chart(forecast: PostureForecast, axis: int) -> Chart:
     x_label = "ring" if forecast.next_ring is not None else say("rings after the last one logged")
     chart = Chart(titles[axis], x_label, (_DIRECTIONS[axis], "mm"))
     for end, colour in _END_COLOURS.items():
-        name = f"{end}_{_AXES[axis]}"
+        name = f"{end}_{AXES[axis]}"
         rows = forecast.table[forecast.table.target == name]
         rings = standing.deviations.index[-1] + np.append(0, rows.horizon)
         mean, lower, upper = (
@@ -47,7 +46,7 @@ def _drive_chart(forecast: PostureForecast, axis: int) -> Chart:
     x_label = ("chainage", "m") if place.name == "chainage" else str(place.name)
     chart = Chart(titles[axis], x_label, (_DIRECTIONS[axis], "mm"))
     for end, colour in _END_COLOURS.items():
-        name = f"{end}_{_AXES[axis]}"
+        name = f"{end}_{AXES[axis]}"
         chart.line(place, forecast.standing.per_logged_unit[name] * forecast.history[name], end, colour)
     return chart.limit(forecast.limit_mm, say("limit {limit:g} mm", limit=forecast.limit_mm), both_ways=True)
 
@@ -57,7 +56,7 @@ def _words_table(forecast: PostureForecast) -> Table:
     columns = {}
     for name, rows in forecast.table.set_index("horizon").groupby("target", sort=False):
         factor = forecast.standing.per_logged_unit[str(name)]
-        axis = _AXES.index(str(name).partition("_")[2])
+        axis = AXES.index(str(name).partition("_")[2])
         cells = [
             say("{offset} ± {width:.0f}", offset=offset(axis, factor * mean), width=abs(factor) * (upper - mean))
             for mean, upper in zip(rows.predicted, rows.upper, strict=True)
@@ -106,7 +105,7 @@ def advice(result: PostureAdvice) -> Part:
     drive = [_drive_chart(held, axis) for axis in range(2)]
     ahead = [_ahead_chart(held, axis) for axis in range(2)]
     advised = result.expected[(result.expected.plan == "advised") & result.expected.horizon.isin(held.table.horizon)]
-    for chart, axis in zip(ahead, _AXES, strict=True):
+    for chart, axis in zip(ahead, AXES, strict=True):
         for end, colour in _END_COLOURS.items():
             name = f"{end}_{axis}"
             rings = held.standing.deviations.index[-1] + advised.horizon

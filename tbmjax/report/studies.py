@@ -7,7 +7,7 @@ import pandas as pd
 from tbmjax.report.charts import COLOURS, Chart
 from tbmjax.report.page import Part, Table, part_of
 from tbmjax.results import Sweep, Validation
-from tbmjax.simulate.results import Simulation
+from tbmjax.simulate import Simulation
 from tbmjax.text import say
 
 

@@ -5,12 +5,7 @@
 The page itself is drawn in `report.sheet`.
 """
 
-from tbmjax._lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    making=("make",),
-    record=("Record",),
-    results=("RingSheet",),
-    watching=("WatchConfig", "Watcher"),
-)
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

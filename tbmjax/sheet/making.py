@@ -8,22 +8,18 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from tbmjax import jacking, site
-from tbmjax.anomaly import readings
-from tbmjax.anomaly.results import Detection
-from tbmjax.anomaly.ring_detector import RingDetector
-from tbmjax.anomaly.rings import ring_numbers
-from tbmjax.clearance.model import ClearanceModel
-from tbmjax.clearance.results import ClearanceAdvice, ClearanceForecast
+from tbmjax.anomaly import Detection, RingDetector, ring_numbers
+from tbmjax.clearance import ClearanceAdvice, ClearanceForecast, ClearanceModel
 from tbmjax.errors import InputError
-from tbmjax.jacking.results import JackingEvaluation
-from tbmjax.posture.model import PostureModel
+from tbmjax.jacking import JackingEvaluation
+from tbmjax.posture import PostureModel
 from tbmjax.results import about
 from tbmjax.sheet.results import RingSheet, ShieldAdvice
-from tbmjax.shield.refitting import Refitter
+from tbmjax.shield import Refitter
 from tbmjax.shield.wording import ring_words
-from tbmjax.site.store import Training
+from tbmjax.site import Training
 from tbmjax.text import Message, say
-from tbmjax.twin.resuming import ResumingWalk
+from tbmjax.twin import ResumingWalk, rises
 
 _RECORD_HORIZON = 10.0  # m ahead, at which a jacking drive's forecasts are compared with what happened
 _RECORD_ROWS = 20  # the latest, which are compared
@@ -65,7 +61,7 @@ class SheetMaker:
     def __init__(self) -> None:
         self._posture = Refitter(PostureModel)
         self._clearance = Refitter(ClearanceModel)
-        self._load_walk = ResumingWalk(readings.walk_through)
+        self._load_walk = ResumingWalk(rises.walk_through)
 
     def make(self, log: site.Log, advice: ShieldAdvice | None = None) -> RingSheet:
         """As the function `make`."""
@@ -80,7 +76,7 @@ class SheetMaker:
             sheet = self._with_shield(sheet, log, advice, refusals)
         if "jacking" in jobs:
             forecast = refusals.attempt(say("No forecast of the force"), lambda: jacking.predict(log))
-            sheet = replace(sheet, jacking=forecast, jacking_record=forecast and _jacking_record(log))
+            sheet = replace(sheet, jacking=forecast, jacking_record=_jacking_record(log) if forecast else None)
         if "anomaly" in jobs:
             detector = RingDetector(Training({}, 0, log.project.simulated))
             detection = refusals.attempt(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tbmjax.site.sources import is_table
+from tbmjax.site import is_table
 
 _NOT_TEXT = (".gz", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods")
 

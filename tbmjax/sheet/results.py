@@ -5,12 +5,12 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from tbmjax.anomaly.results import Detection
-from tbmjax.clearance.results import ClearanceAdvice, ClearanceForecast
-from tbmjax.jacking.results import JackingEvaluation, JackingForecast
-from tbmjax.posture.results import PostureAdvice, PostureForecast
+from tbmjax.anomaly import Detection
+from tbmjax.clearance import ClearanceAdvice, ClearanceForecast
+from tbmjax.jacking import JackingEvaluation, JackingForecast
+from tbmjax.posture import PostureAdvice, PostureForecast
 from tbmjax.results import Result
-from tbmjax.shield.results import Standing
+from tbmjax.shield import Standing
 
 ShieldAdvice = PostureAdvice | ClearanceAdvice
 

@@ -10,14 +10,14 @@ import pandas as pd
 from tbmjax import physics
 from tbmjax.errors import InputError
 from tbmjax.plan import steering
-from tbmjax.shield import evidence, sentences
-from tbmjax.shield.model import STALE_RINGS, ShieldModel, Situation
+from tbmjax.shield import evidence
+from tbmjax.shield.model import CONFIG, ShieldModel, Situation
 from tbmjax.shield.rings import Rings
 from tbmjax.shield.sensors import BAR
+from tbmjax.shield.warnings import limit_warnings
 from tbmjax.shield.whatif import RINGS, course_of
-from tbmjax.site import DEVIATIONS
+from tbmjax.site import AXES, DEVIATIONS
 from tbmjax.text import say
-from tbmjax.twin.autoregression import NINETY
 from tbmjax.twin.steering import Course
 
 
@@ -44,7 +44,7 @@ def _curve_settings(rings: Rings) -> dict[str, float]:
         f"{family}_{axis}": float(np.clip(value, -limit, limit))
         for family, limit in limits.items()
         if limit and rings.log.may_set(family)
-        for axis, value in zip(("horizontal", "vertical"), np.asarray(wanted[family]), strict=True)
+        for axis, value in zip(AXES, np.asarray(wanted[family]), strict=True)
     }
 
 
@@ -108,7 +108,7 @@ class Decision:
                 say("The project file's settings leave out jack_pressure, so there is nothing to steer with.")
             )
         rings.log.require(rings.jacks.names)
-        rings.log.require(DEVIATIONS, within=STALE_RINGS)
+        rings.log.require(DEVIATIONS, within=CONFIG.stale_rings)
         policy = policy_of(rings, situation.crew_step)
         warnings = evidence.check_jacks(model.twin, situation)
         current = rings.jacks.pressures(rings.log)[-1]
@@ -137,7 +137,7 @@ class Decision:
 
     def steered(self, moves: Any, keys: list[int] | None = None) -> Steered:
         """Carry the `moves`, and the next `keys` if there are any, through the limits and the twin."""
-        plan = jax.device_get(steering.plan_of(self.problem, jax.numpy.asarray(moves, float)))
+        plan = jax.device_get(steering.plan_of(self.problem, np.asarray(moves, float)))
         change = plan.pressure - np.asarray(self.problem.current)
         # Pressures that are kept are held: a later change is for a later ring's advice.
         return self._carried(change, plan.tilt_change * change.any(), keys or [], self._binding(plan))
@@ -158,7 +158,7 @@ class Decision:
             tilt_change=tilt_change,
             advised=advised,
             held=held,
-            warnings=[*sentences.limit_warnings(rings, advised), *binding, *self.warnings],
+            warnings=[*limit_warnings(rings, advised), *binding, *self.warnings],
         )
 
     def expected(self, steered: Steered) -> pd.DataFrame:
@@ -166,8 +166,8 @@ class Decision:
         columns = [f"{name}{bound}" for bound in ("", "_lower", "_upper") for name in DEVIATIONS]
         tables = {}
         for name, course in (("advised", steered.advised), ("held", steered.held)):
-            bounds = self.situation.rings.bounds(course, list(DEVIATIONS), NINETY)
-            tables[name] = pd.DataFrame(np.hstack(list(bounds)), pd.RangeIndex(1, RINGS + 1), columns)
+            forecast = self.situation.rings.forecast(course, list(DEVIATIONS))
+            tables[name] = pd.DataFrame(np.hstack(forecast), pd.RangeIndex(1, RINGS + 1), columns)
         return pd.concat(tables, names=["plan", "horizon"]).reset_index()
 
     def planned_pressures(self, steered: Steered) -> pd.DataFrame:

@@ -15,24 +15,13 @@ from tbmjax.learn import series
 from tbmjax.shield.model import rings_of, start_of, twin_of
 from tbmjax.shield.rings import MIN_RINGS, Rings
 from tbmjax.text import say
-from tbmjax.twin.autoregression import NINETY, Prior
+from tbmjax.twin import Prior
 from tbmjax.twin.steering import Reading, Settings, SteeringTwin, walk_through
-
-
-def _without_learning(belief: Prior) -> Prior:
-    return belief._replace(covariance=0 * belief.covariance)
-
-
-def _without_engine(belief: Prior) -> Prior:
-    """Each coefficient is as large as before, but of unknown sign and unrelated to the others."""
-    sizes = np.diagonal(belief.covariance, axis1=1, axis2=2) + np.asarray(belief.mean) ** 2
-    return belief._replace(mean=0 * belief.mean, covariance=jax.vmap(jax.numpy.diag)(sizes))
-
 
 TWINS: dict[str, Callable[[Prior], Prior]] = {
     "tbmjax": lambda belief: belief,
-    "physics": _without_learning,
-    "no_physics": _without_engine,
+    "physics": Prior.without_learning,
+    "no_physics": Prior.without_means,
 }
 # x (cases, inputs) and y (cases, targets) -> the function from x to y.
 LearnerFn = Callable[[np.ndarray, np.ndarray], Callable[[np.ndarray], np.ndarray]]
@@ -134,7 +123,7 @@ class Walk:
             def bounds(nowcast: bool) -> np.ndarray:
                 ahead = following if nowcast else self._ahead(rings, origins, max(self.origins), self.given_settings)
                 _, trace = walk_through(twin, state, scored, ahead)
-                return rings.bounds(trace.course, rings.targets, NINETY)
+                return np.stack(rings.forecast(trace.course, rings.targets))
 
             def predict(rows: np.ndarray, row_origins: np.ndarray, horizon: int) -> np.ndarray:
                 # Rings before the scored ones are asked for only by methods that need them for their intervals.

@@ -1,48 +1,51 @@
 """What a log shows of the effect of the jacks and the keys, where the engine's prior has no say."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from tbmjax.errors import InputError
-from tbmjax.shield.model import TRACED_RINGS, Situation
+from tbmjax.shield.model import Situation
+from tbmjax.site import AXES
 from tbmjax.text import say
-from tbmjax.twin.steering import SteeringTwin
+from tbmjax.twin import effect_scores
+from tbmjax.twin.steering import Reading, SteeringTwin
 
-SEEN = 2.0  # standard errors at which an effect counts as shown
-CONTRADICTED = -3.5  # and at which the log clearly has the other sign
-_RINGS_PER_FEATURE = 2  # with fewer, a regression shows nothing
-_AXES = ("horizontal", "vertical")
+
+@dataclass(frozen=True)
+class EvidenceConfig:
+    """When a log bears out its project file, and when it contradicts it. Scores are in standard errors.
+
+    Attributes:
+        seen: From here on an effect counts as shown.
+        contradicted: From here on the log clearly has the other sign. Chance alone gives that once in 4,000 logs.
+        crossed, crossed_ratio: An effect of the other axis's jacks that is this clear, and so many times as clear as
+            that of the axis's own, points to swapped axes.
+        following_rings: Over so many rings, a shield's length or two, the tail goes where the head went.
+        opposed, opposed_rings: A mean agreement of their signs under this, over so many rings, points to a wrong sign.
+    """
+
+    seen: float = 2.0
+    contradicted: float = -3.5
+    crossed: float = 5.25
+    crossed_ratio: float = 2.0
+    following_rings: int = 10
+    opposed: float = -0.25
+    opposed_rings: int = 100
+
+
+CONFIG = EvidenceConfig()
 _REMEDY = say(
     "Check jack_groups and the columns' signs in the project file: right and up are positive, looking forward"
 )
 
 
-def _scores(twin: SteeringTwin, situation: Situation, cause: str, effects: dict[str, float]) -> np.ndarray:
-    """(axes, own and other axis): the coming `cause`'s coefficient for a sum of `effects`, in standard errors.
-
-    A crew reacts to the rings before, so those are regressors too, and what is left of the cause is its own doing. The
-    moves are those that the twin believed, so spikes do not count.
-    """
-    features = situation.trace.features[-TRACED_RINGS:].astype(float)
-    moves = situation.trace.moves[-TRACED_RINGS:] @ np.array([effects.get(name, 0.0) for name in twin.signals])
-    coming = twin.place(cause) - len(twin.signals)
-    if cause == "tilt":
-        uses = np.diagonal(np.asarray(twin.motion.prior.covariance)[0]) > 0
-        features = features * uses
-    scores = np.zeros((2, 2))
-    for axis in range(2):
-        inputs = np.column_stack(
-            [features[:, axis, coming], features[:, 1 - axis, coming], np.delete(features[:, axis], coming, 1)]
-        )
-        sizes = np.linalg.norm(inputs, axis=0)
-        varying = sizes > 1e-6
-        if not varying[0] or len(inputs) < _RINGS_PER_FEATURE * varying.sum():
-            continue
-        inputs = inputs / np.where(varying, sizes, np.inf)
-        inverse = np.linalg.inv(inputs.T @ inputs + 1e-6 * np.eye(inputs.shape[1]))
-        weights = inverse @ inputs.T @ moves[:, axis]
-        noise = np.sum((moves[:, axis] - inputs @ weights) ** 2) / (len(inputs) - varying.sum())
-        scores[axis] = weights[:2] / np.sqrt(noise * np.diag(inverse)[:2] + 1e-12)
-    return scores
+def _ends_are_opposed(readings: Reading, axis: int) -> bool:
+    """Whether head and tail mostly move opposite ways on this `axis`."""
+    rings = CONFIG.following_rings
+    moves = np.array([end[rings:, axis] - end[:-rings, axis] for end in (readings.head, readings.tail)])
+    agreement = np.sign(moves[0] * moves[1])[np.isfinite(moves).all(0)]
+    return len(agreement) >= CONFIG.opposed_rings and agreement.mean() < CONFIG.opposed
 
 
 def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
@@ -52,25 +55,21 @@ def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
         InputError: If the log clearly contradicts the groups' places or the deviations' signs.
     """
     name = situation.rings.log.name
-    scores = _scores(twin, situation, "tilt", {"head": 1.0, "tail": -1.0})
-    readings = situation.rings.readings
-    for axis, (label, (own, across)) in enumerate(zip(_AXES, scores, strict=True)):
+    scores = effect_scores(twin, situation.trace, "tilt", {"head": 1.0, "tail": -1.0})
+    for axis, (label, (own, across)) in enumerate(zip(AXES, scores, strict=True)):
         words = {"file": name, "axis": label, "score": own, "remedy": _REMEDY}
-        if own < CONTRADICTED:
+        if own < CONFIG.contradicted:
             raise InputError(
                 say(
                     "{file}: the {axis} deviation moves against the jacks ({score:.1f} standard errors). {remedy}.",
                     **words,
                 )
             )
-        if abs(across) > max(2 * abs(own), -1.5 * CONTRADICTED):
+        if abs(across) > max(CONFIG.crossed_ratio * abs(own), CONFIG.crossed):
             raise InputError(
                 say("{file}: the {axis} deviation follows the jacks of the other axis. {remedy}.", **words)
             )
-        # Over a shield's length or two, the tail goes where the head went.
-        moves = np.array([part[10:, axis] - part[:-10, axis] for part in (readings.head, readings.tail)])
-        together = np.sign(moves[0] * moves[1])[np.isfinite(moves).all(0)]
-        if len(together) >= 100 and together.mean() < -0.25:
+        if _ends_are_opposed(situation.rings.readings, axis):
             raise InputError(
                 say("{file}: the {axis} deviations of head and tail move opposite ways. {remedy}.", **words)
             )
@@ -82,8 +81,8 @@ def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
         )
         for axis in (say("horizontal"), say("vertical"))
     )
-    warnings = [warning for warning, own in zip(unseen, scores[:, 0], strict=True) if own < SEEN]
-    if scores[:, 0].min() < -SEEN:
+    warnings = [warning for warning, own in zip(unseen, scores[:, 0], strict=True) if own < CONFIG.seen]
+    if scores[:, 0].min() < -CONFIG.seen:
         warnings.append(say("The deviations seem to move against the jacks. Check their signs and the groups' places."))
     return warnings
 
@@ -94,8 +93,8 @@ def check_keys(twin: SteeringTwin, situation: Situation) -> list[str]:
     Raises:
         InputError: If the log clearly has the gaps move the other way.
     """
-    least = _scores(twin, situation, "key", {"gap": -1.0})[:, 0].min()
-    if least < CONTRADICTED:
+    least = effect_scores(twin, situation.trace, "key", {"gap": -1.0})[:, 0].min()
+    if least < CONFIG.contradicted:
         raise InputError(
             say(
                 "{file}: the gaps move against the keys ({score:.1f} standard errors). Check that keys and gauges "
@@ -105,6 +104,6 @@ def check_keys(twin: SteeringTwin, situation: Situation) -> list[str]:
                 score=least,
             )
         )
-    if least < SEEN:
+    if least < CONFIG.seen:
         return [say("The log shows no clear effect of the keys on the gaps: check how they are numbered.")]
     return []

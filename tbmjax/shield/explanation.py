@@ -1,12 +1,11 @@
 """What drives the twin's forecast one ring ahead."""
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.explain import summary
+from tbmjax.explain import leading_inputs, summarise
 from tbmjax.results import Explanation, about
 from tbmjax.shield.model import ShieldModel
 from tbmjax.site import DEVIATIONS
@@ -66,8 +65,8 @@ def explain(model: ShieldModel, log: site.Log, seed: int) -> Explanation:
                 "Fewer than two of the model's inputs vary, so there is nothing to explain. Use a longer log."
             )
         moves = situation.trace.moves[-_RINGS:, :, twin.place(signal)] @ direction
-        summaries[target] = summary.summarise(
-            lambda x, weights=weights[used]: jnp.sum(x * weights[None], 1), inputs.loc[:, used], moves, seed=seed
+        summaries[target] = summarise(
+            lambda x, weights=weights[used]: (x * weights[None]).sum(1), inputs.loc[:, used], moves, seed=seed
         )
-    answer = summary.leading_inputs(summaries)
+    answer = leading_inputs(summaries)
     return Explanation(summaries=summaries, unit="mm", answer=answer, **about(rings.log, warnings=situation.warnings))

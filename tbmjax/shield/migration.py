@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from tbmjax import engine
+from tbmjax import engine, site
 from tbmjax.shield.sensors import BAR
 from tbmjax.site import store
 from tbmjax.twin import prior
@@ -63,7 +63,7 @@ def _lining(law: dict[str, np.ndarray], moment: float, key: float) -> Float[np.n
     return np.transpose(path, (2, 0, 1))
 
 
-def twin_from_format_1(stored: store.Stored, training: store.Training) -> tuple[SteeringTwin, float]:
+def twin_from_format_1(stored: store.Stored, training: site.Training) -> tuple[SteeringTwin, float]:
     """The twin for a stored posture or clearance model, and its crew's usual step of tilt [bar]."""
     columns = training.columns
     pressures = [(known["low"] + known["high"]) / 2 / BAR for name, known in columns.items() if "jack_pressure" in name]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,13 +12,12 @@ from jaxtyping import Float
 
 from tbmjax import engine, programs, site
 from tbmjax.errors import InputError
-from tbmjax.shield import wording
 from tbmjax.shield.rings import MIN_RINGS, Rings, signals_of
 from tbmjax.shield.sensors import Jacks
-from tbmjax.site import doubts, store
+from tbmjax.shield.warnings import screening_warnings, twin_warnings
+from tbmjax.site import store
 from tbmjax.site.scene import scenes_of, typical
-from tbmjax.text import say
-from tbmjax.twin.autoregression import Prior
+from tbmjax.twin import Prior
 from tbmjax.twin.steering import Reading, State, SteeringTwin, Trace, walk_through
 
 
@@ -30,23 +28,21 @@ class ShieldConfig:
     Attributes:
         opening_rings: The first rings, by whose readings a log is known again.
         opening_share: More than this share of those readings must be the same. A few may have been corrected since.
-        fresh_rings: A fault among so many last rings has a warning of its own, since it still moves the answer.
-        recent_rings: Over which the crew's step and the model's skill are taken.
-        skill_rings: The fewest from which that skill is judged.
+        recent_rings: Over which the crew's step is taken.
+        stale_rings: An answer needs a sound reading of what it forecasts among so many last rings.
+        traced_rings: No answer looks further back in the twin's trace.
         least_step: What a crew that has hardly steered yet could still do in a ring [bar].
     """
 
     opening_rings: int = 8
     opening_share: float = 0.6
-    fresh_rings: int = 20
     recent_rings: int = 600
-    skill_rings: int = 100
+    stale_rings: int = 3
+    traced_rings: int = 1000
     least_step: float = 1.0
 
 
 CONFIG = ShieldConfig()
-STALE_RINGS = 3  # an answer needs a sound reading of what it forecasts among so many last rings
-TRACED_RINGS = 1000  # no answer looks further back in a trace
 
 WalkFn = Callable[[SteeringTwin, State, Reading], tuple[State, Trace]]
 
@@ -97,49 +93,8 @@ def _opening(rings: Rings) -> np.ndarray:
     return np.nan_to_num(rings.log.table(rings.targets)[: CONFIG.opening_rings])
 
 
-def _screening_warnings(log: site.Log, rings: Rings) -> list[str]:
-    """The recent faults one by one, and the earlier ones in a sentence."""
-    warnings = rings.log.select(slice(-CONFIG.fresh_rings, None)).doubts(rings.quantities)
-    if site.resample.is_by_ring(log) and not log.advancing[-1]:
-        last = rings.log.data.index[-1]
-        warnings.append(say("The machine stood after row {row}, so the answer is as of that row.", row=last))
-    earlier = rings.log.select(slice(-CONFIG.fresh_rings))
-    return warnings + doubts.earlier_warnings(earlier, [*rings.quantities, "ring", "speed"])
-
-
-def _twin_warnings(twin: SteeringTwin, rings: Rings, state: State, trace: Trace) -> list[str]:
-    """What the twin itself finds wrong with the last ring, or with its own forecasts."""
-    warnings: list[str] = []
-    unread = np.isnan(rings.log.table(rings.targets)[-1])
-    if unread.any():
-        warnings.append(wording.unread_warning(compress(rings.targets, unread)))
-
-    outputs = twin.motion.outputs
-    doubt = np.abs(np.asarray(state.motion.doubt))[:, :outputs]
-    usual = np.sqrt(np.diagonal(state.motion.errors.usual, axis1=1, axis2=2))[:, :outputs]
-    in_doubt = (doubt > twin.motion.config.leap * usual / 2).any(0)
-    if in_doubt.any():
-        warnings.append(wording.leap_warning(list(compress(twin.signals, in_doubt)), doubt.max()))
-
-    if "tilt" in twin.signals and len(rings) >= MIN_RINGS:
-        steps = np.abs(np.diff(rings.jacks.pressures(rings.log)[-CONFIG.recent_rings :], axis=0))
-        leapt = steps[-1] > np.nan_to_num(steps[:-1]).max()
-        if leapt.any():
-            names = ", ".join(compress(rings.jacks.names, leapt))
-            warnings.append(
-                say("In the last ring {names} changed more than any group had before. Check the entry.", names=names)
-            )
-
-    targets = [twin.place(name) for name in (["gap"] if rings.gauges.names else ["head", "tail"])]
-    errors = np.abs(trace.error[-CONFIG.recent_rings :, :, targets])
-    moves = np.abs(trace.moves[-CONFIG.recent_rings :, :, targets])
-    if len(errors) >= CONFIG.skill_rings and np.median(errors) > np.median(moves):
-        warnings.append(say("On the recent rings the model is no better than the last value."))
-    return warnings
-
-
 class Situation(NamedTuple):
-    """A log's `rings`, the twin's `state` after them and its `trace`, the crew's step [bar], and `warnings`."""
+    """A log's `rings`, the twin's `state` after them, its latest `trace`, the crew's step [bar], and `warnings`."""
 
     rings: Rings
     state: State
@@ -168,7 +123,7 @@ class ShieldModel:
     opening: np.ndarray
     rings: int
     crew_step: float
-    training: store.Training
+    training: site.Training
     walk_fn: WalkFn = field(default=walk_through, repr=False)
 
     job: ClassVar[str]
@@ -188,7 +143,7 @@ class ShieldModel:
         rings.log.require(rings.targets, within=len(rings))
         after, _ = walk_fn(twin, before, rings.readings)
         read = [name for name in rings.quantities if np.isfinite(rings.log[name]).any()]
-        training = store.Training.of([drive.log for drive in drives], read)
+        training = site.Training.of([drive.log for drive in drives], read)
         return cls(
             twin=twin,
             before=before,
@@ -208,17 +163,18 @@ class ShieldModel:
         """
         log = site.up_to_ring(site.as_logs(log)[-1], at)
         rings = Rings.of(log, self.twin.signals)
-        rings.log.require(rings.targets, within=STALE_RINGS)
-        warnings = [*_screening_warnings(log, rings), *self.training.check(rings.log)]
+        rings.log.require(rings.targets, within=CONFIG.stale_rings)
+        warnings = [*screening_warnings(log, rings), *self.training.check(rings.log)]
         same_drive = self._opens_alike(rings)
         start = self.before if same_drive else _init(self.twin, self.after)
         state, trace = self.walk_fn(self.twin, start, rings.readings)
+        trace = jax.tree.map(lambda values: values[-CONFIG.traced_rings :], trace)
 
         # Rings after those of the fit may have been steered by advice, which is not to set its own measure.
         crew_step = self.crew_step
         if len(rings) >= MIN_RINGS and not (same_drive and len(rings) >= self.rings):
             crew_step = crew_step_of(rings.readings.tilt)
-        return Situation(rings, state, trace, crew_step, [*_twin_warnings(self.twin, rings, state, trace), *warnings])
+        return Situation(rings, state, trace, crew_step, [*twin_warnings(self.twin, rings, state, trace), *warnings])
 
     def _opens_alike(self, rings: Rings) -> bool:
         """Whether most of the first readings are those of the fit."""
@@ -244,7 +200,7 @@ class ShieldModel:
     @classmethod
     def restore(cls, stored: store.Stored) -> Self:
         """The model that `save` wrote, or one of format 1 with what it held as the twin's prior."""
-        training = store.Training(**stored.facts["training"])
+        training = site.Training(**stored.facts["training"])
         if stored.format == 1:
             from tbmjax.shield.migration import twin_from_format_1
 
@@ -273,7 +229,7 @@ class ShieldModel:
 
 
 def _floats(array: np.ndarray) -> Any:
-    return jax.numpy.asarray(array, float)
+    return jax.device_put(array.astype(float))
 
 
 def _name(path: tuple) -> str:

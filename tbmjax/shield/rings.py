@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from tbmjax import site
-from tbmjax.shield.sensors import Gauges, Jacks, key_direction, key_positions, leaning, placed
+from tbmjax.intervals import Interval
+from tbmjax.shield.sensors import Gauges, Jacks, key_positions, leaning, placed
+from tbmjax.shield.wording import ring_words
 from tbmjax.site import DEVIATIONS
 from tbmjax.site.resample import USUAL_RING_WIDTH
 from tbmjax.twin import prior
-from tbmjax.twin.steering import Course, Reading
+from tbmjax.twin.steering import Course, Reading, key_direction
 
 MIN_RINGS = 20
 
@@ -86,7 +87,7 @@ class Rings:
         keys = np.zeros((len(log), 2))
         if "key" in self.signals:
             key_positions(log)  # refuses a key that is no position
-            keys = key_direction(log["key_position"], log)
+            keys = self.key_directions(log["key_position"])
         numbers = site.resample.ring_numbers(log)
         after_gap = np.zeros(len(log), bool)
         if numbers is not None:
@@ -142,19 +143,16 @@ class Rings:
         """Lengths in the log's units and signs."""
         return millimetres * np.array([self.log.as_logged(name, 1e-3) for name in names])
 
-    def bounds(self, course: Course, names: list[str], width: float) -> Float[np.ndarray, "3 *rings names"]:
-        """The mean of the deviations or of the gaps as logged, and `width` spreads below and above."""
+    def forecast(self, course: Course, names: list[str]) -> Interval:
+        """The `course` of the four deviations or of the gaps, whichever the `names` are, as the log would show them."""
+        interval = course.deviations if names == list(DEVIATIONS) else course.gauges
+        return interval.mapped(lambda millimetres: self.as_logged(names, millimetres))
 
-        def deviations(signals: Any) -> np.ndarray:
-            """From (..., axes, signals) to the order of `DEVIATIONS`."""
-            return np.swapaxes(signals[..., :2], -1, -2).reshape(*signals.shape[:-2], 4)
+    def key_directions(self, keys: Float[np.ndarray, " rings"]) -> Float[np.ndarray, "rings axes"]:
+        """The twin's reading of rings with these `keys`; 0 for a missing key."""
+        ring = self.log.project.ring
+        return key_direction(keys, ring.key_positions or 1, np.radians(ring.narrowest_from_key_deg))
 
-        if names == list(DEVIATIONS):
-            mean = deviations(course.mean)
-            spread = deviations(course.spread)
-        else:
-            mean = np.asarray(course.gaps)
-            spread = np.sqrt(np.diagonal(course.gap_covariance, axis1=-2, axis2=-1))
-        mean = self.as_logged(names, np.asarray(mean, float))
-        half_width = width * np.abs(self.as_logged(names, np.asarray(spread, float)))
-        return np.stack([mean, mean - half_width, mean + half_width])
+    def ring_name(self, ahead: int) -> str:
+        """The last ring (0) or one `ahead` of it: by its number, or without numbers by how far ahead it is."""
+        return ring_words(self.log.next_ring, ahead)

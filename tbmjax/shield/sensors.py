@@ -10,7 +10,23 @@ from tbmjax.errors import InputError
 from tbmjax.text import say
 
 BAR = 100.0  # kPa
-_STEP_PERCENTILE = 99  # of the log's own steps: the largest that is advised where the project sets none
+_FEWEST_PLACES = 3  # around a ring, to tell a mean and a lean to either side
+
+
+@dataclass(frozen=True)
+class JacksConfig:
+    """What is allowed of the jacks where the project sets no limit.
+
+    Attributes:
+        step_percentile: Of the log's own steps: the largest that is advised. It leaves out a slip of the pen.
+        highest_pressure: That a what-if may set [bar]. It is beyond any shield's jacks, so more is a wrong unit.
+    """
+
+    step_percentile: float = 99.0
+    highest_pressure: float = 1000.0
+
+
+CONFIG = JacksConfig()
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,7 @@ class Jacks:
     def require_places(self, log: site.Log) -> None:
         """Refuse unless the groups' places are known and can steer both ways."""
         loads = np.column_stack([self.shares, plan.tilt_matrix(self.angles, self.shares)])
-        if not self.known or np.linalg.matrix_rank(loads, 1e-4) < 3:
+        if not self.known or np.linalg.matrix_rank(loads, 1e-4) < _FEWEST_PLACES:
             unplaced = next((name for name in self.names if log.angles([name]) is None), self.names[0])
             raise InputError(
                 say(
@@ -70,7 +86,7 @@ class Jacks:
         seen = seen[np.isfinite(seen).all(1)]
         lower, upper = limits.jack_pressure_bar or (seen.min(0), seen.max(0))
         steps = np.abs(np.diff(seen, axis=0, prepend=seen[:1]))
-        step = limits.jack_pressure_step_bar or np.percentile(steps, _STEP_PERCENTILE, axis=0)
+        step = limits.jack_pressure_step_bar or np.percentile(steps, CONFIG.step_percentile, axis=0)
         return plan.Actuators.of(self.angles, self.shares, lower, upper, step)
 
 
@@ -85,7 +101,7 @@ class Gauges:
     def of(cls, log: site.Log) -> "Gauges":
         """The log's gauges; an `InputError` if it has fewer than three."""
         names = [name for name in log.family("gap") if log.offers(name)]
-        if len(names) < 3:
+        if len(names) < _FEWEST_PLACES:
             log.table(log.family("gap"))  # refuses a column that was screened out, and says why
             raise InputError(
                 say(
@@ -102,7 +118,7 @@ class Gauges:
 def placed(log: site.Log, family: str) -> list[str]:
     """The log's columns of a `family` such as "stroke", if three or more have known places; else none."""
     names = [name for name in log.family(family) if log.offers(name)]
-    return names if len(names) >= 3 and log.angles(names) is not None else []
+    return names if len(names) >= _FEWEST_PLACES and log.angles(names) is not None else []
 
 
 def leaning(log: site.Log, family: str) -> Float[np.ndarray, "rows axes"]:
@@ -145,10 +161,3 @@ def key_positions(log: site.Log) -> int:
             )
         )
     return positions
-
-
-def key_direction(keys: Float[np.ndarray, " rings"], log: site.Log) -> Float[np.ndarray, "rings axes"]:
-    """Unit vectors toward the narrowest point of rings with these `keys`; 0 for a missing key."""
-    ring = log.project.ring
-    angle = 2 * np.pi * keys / (ring.key_positions or 1) + np.radians(ring.narrowest_from_key_deg)
-    return np.nan_to_num(np.stack([np.sin(angle), np.cos(angle)], -1))

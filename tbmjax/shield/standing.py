@@ -8,11 +8,10 @@ from tbmjax.shield.model import Situation
 from tbmjax.shield.results import Standing
 from tbmjax.shield.rings import Rings
 from tbmjax.shield.sensors import BAR
-from tbmjax.site import DEVIATIONS
+from tbmjax.site import AXES, DEVIATIONS
 
 _PATH_RINGS = 40  # whose deviations are kept
 _RECORD_RINGS = 20  # over which the forecasts are compared with what happened
-_AXES = ("horizontal", "vertical")
 
 
 def standing_of(situation: Situation) -> Standing:
@@ -63,7 +62,7 @@ def _track_record(situation: Situation) -> pd.DataFrame:
             readings = getattr(rings.readings, signal)[-count - 1 :]
             measured = readings[-1]
             moves = np.diff(readings, axis=0)
-        for axis, name in enumerate(_AXES):
+        for axis, name in enumerate(AXES):
             compared = np.isfinite(moves[:, axis]) & ~np.asarray(rings.readings.after_gap)[-count:]
             if compared.any():
                 rows[f"{signal}_{name}"] = {

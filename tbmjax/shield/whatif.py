@@ -9,17 +9,15 @@ import pandas as pd
 
 from tbmjax import programs
 from tbmjax.errors import InputError
-from tbmjax.plan.steering import CONFIG
+from tbmjax.plan import steering
 from tbmjax.shield import evidence
 from tbmjax.shield.model import Situation
 from tbmjax.shield.rings import Rings
-from tbmjax.shield.sensors import BAR, key_direction
+from tbmjax.shield.sensors import BAR, CONFIG
 from tbmjax.text import say
-from tbmjax.twin.autoregression import NINETY
 from tbmjax.twin.steering import Course, Settings, SteeringTwin
 
-RINGS = CONFIG.rings  # every forecast is as long as a plan, so that both come from one program
-_HIGHEST_PRESSURE = 1000.0  # bar: beyond any shield's jacks
+RINGS = steering.CONFIG.rings  # every forecast is as long as a plan, so that both come from one program
 # None for the crew, "held", {quantity: value or values}, or one such for each ring ahead.
 Given: TypeAlias = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame | None
 
@@ -85,9 +83,9 @@ def what_if(twin: SteeringTwin, situation: Situation, given: Given) -> WhatIf:
     current = rings.jacks.pressures(rings.log)[-1]
     in_bar = table.reindex(index=range(RINGS), columns=names) / [rings.log.as_logged(name, BAR) for name in names]
     pressures = in_bar.ffill().fillna(dict(zip(names, current, strict=True))).to_numpy()
-    if not ((pressures >= 0) & (pressures <= _HIGHEST_PRESSURE)).all():
+    if not ((pressures >= 0) & (pressures <= CONFIG.highest_pressure)).all():
         raise InputError(
-            f"A jack pressure must lie between 0 and {_HIGHEST_PRESSURE:g} bar. Give it in the log's unit."
+            f"A jack pressure must lie between 0 and {CONFIG.highest_pressure:g} bar. Give it in the log's unit."
         )
     warnings = []
     if not table.empty:
@@ -107,7 +105,7 @@ def settings_of(twin: SteeringTwin, situation: Situation, tilt_change: Any, keys
     if tilt_change is not None:
         tilt = np.asarray(situation.state.motion.past.level)[:, twin.place("tilt")] + np.asarray(tilt_change, float)
     positions = np.append(keys, np.full(RINGS, np.nan))[:RINGS]
-    return Settings(tilt, rings.turns_ahead(RINGS), key_direction(positions, rings.log))
+    return Settings(tilt, rings.turns_ahead(RINGS), rings.key_directions(positions))
 
 
 def course_of(twin: SteeringTwin, situation: Situation, tilt_change: Any, keys: Sequence[int] = ()) -> Course:
@@ -118,15 +116,13 @@ def course_of(twin: SteeringTwin, situation: Situation, tilt_change: Any, keys: 
 def forecast_table(rings: Rings, course: Course, horizons: int) -> pd.DataFrame:
     """`Forecast.table` for the job's targets over the first `horizons` rings."""
     targets = rings.targets
-    predicted, lower, upper = rings.bounds(course, targets, NINETY)[:, :horizons].reshape(3, -1)
+    forecast = rings.forecast(course, targets).mapped(lambda values: values[:horizons].ravel())
     last_value = rings.as_logged(targets, 1e3 * rings.log.data[targets].ffill().to_numpy()[-1])
     return pd.DataFrame(
         {
             "target": np.tile(targets, horizons),
             "horizon": np.repeat(np.arange(1, horizons + 1), len(targets)),
-            "predicted": predicted,
-            "lower": lower,
-            "upper": upper,
+            **forecast._asdict(),
             "last_value": np.tile(last_value, horizons),
         }
     )

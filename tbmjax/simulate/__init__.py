@@ -5,18 +5,7 @@ through it, `drive` keeps what has happened, and `files` writes that as a site w
 jacking.
 """
 
-from tbmjax._lazy import lazy_exports
+import lazy_loader
 
-# Lazy, so that a report can name `Simulation` without loading the engine.
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    advised=("closed_loop",),
-    world=("draw_world",),
-    drive=("ShieldDrive",),
-    files=("shield",),
-    kinematics=("kinematic",),
-    pipes=("jacking",),
-    sections=("jacking_sections",),
-    sensors=("SensorFault",),
-    results=("Simulation",),
-)
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,14 +13,13 @@ from tbmjax import engine, plan, site
 from tbmjax.errors import InputError
 from tbmjax.physics import Value
 from tbmjax.plan import keys, steering
-from tbmjax.shield.sensors import BAR
+from tbmjax.shield import BAR
 from tbmjax.simulate.conditions import Conditions
 from tbmjax.simulate.crew import BANNED_KEYS, Crew
 from tbmjax.simulate.rings import Orders, Progress, advance, start
 from tbmjax.simulate.world import World
 from tbmjax.site.scene import scenes_of, typical
-from tbmjax.twin import prior
-from tbmjax.twin.outline import Outline
+from tbmjax.twin import Outline, prior
 from tbmjax.twin.steering import Reading, State, SteeringTwin
 
 GOALS = ("crew", "closest", "fewest", "clearance")

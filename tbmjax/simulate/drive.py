@@ -15,9 +15,9 @@ from tbmjax.simulate import rings as ring_by_ring
 from tbmjax.simulate.conditions import METERS
 from tbmjax.simulate.tables import as_written, column_entries, usual_factor
 from tbmjax.simulate.world import draw_world
+from tbmjax.site import AXES
 
 _CHUNK = 64  # rings that one call of the compiled loop can drive
-_AXES = ("horizontal", "vertical")
 
 
 class ShieldDrive:
@@ -68,8 +68,8 @@ class ShieldDrive:
         orders = ring_by_ring.Orders(
             jack_pressure=ordered(*(f"jack_pressure_{group}" for group in self.groups)),
             key_position=ordered("key_position").reshape(()),
-            articulation=ordered(*(f"articulation_{axis}" for axis in _AXES)),
-            copy_cutter=ordered(*(f"copy_cutter_{axis}" for axis in _AXES)),
+            articulation=ordered(*(f"articulation_{axis}" for axis in AXES)),
+            copy_cutter=ordered(*(f"copy_cutter_{axis}" for axis in AXES)),
         )
         world = self.world
         first = len(self)
@@ -131,7 +131,7 @@ class ShieldDrive:
         table.insert(0, "ring", table.index + 1.0)
         if "joint_distance_m" in self.world.project["machine"]:
             for family in ("articulation", "copy_cutter"):
-                table[[f"{family}_{axis}" for axis in _AXES]] = getattr(driven.controls, family).astype(float)
+                table[[f"{family}_{axis}" for axis in AXES]] = getattr(driven.controls, family).astype(float)
         return table
 
     @property

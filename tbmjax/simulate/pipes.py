@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from tbmjax import engine, site
 from tbmjax.errors import InputError
-from tbmjax.jacking import inputs
+from tbmjax.jacking.designing import inputs
 from tbmjax.simulate.noise import between, rare, wander
 from tbmjax.simulate.results import Simulation
 from tbmjax.simulate.sensors import SensorFault, plant

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tbmjax import engine, physics, site
 from tbmjax.errors import InputError
-from tbmjax.jacking import inputs
+from tbmjax.jacking.designing import inputs
 from tbmjax.simulate.noise import between, wander
 from tbmjax.simulate.pipes import LENGTHS
 from tbmjax.simulate.tables import as_written, column_entries

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 from tbmjax import physics
 from tbmjax.simulate.drive import ShieldDrive
 from tbmjax.simulate.noise import rare, wander
-from tbmjax.site.quantities import DEVIATIONS
+from tbmjax.site import DEVIATIONS
 
 START = pd.Timestamp("2026-03-02 08:00").timestamp()
 

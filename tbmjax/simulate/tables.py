@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from tbmjax.site.quantities import kind_of, unit_factor
+from tbmjax.site import kind_of, unit_factor
 
 _COUNTS = ("ring", "key_position", "tool_change", "active_station")
 

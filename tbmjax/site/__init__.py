@@ -7,39 +7,7 @@ what cannot be true.
 To add a quantity, give it a `Kind` in `quantities.py` and its spellings in `headers.tsv`.
 """
 
-from tbmjax.site.axis import Axis, axis_of, chainage_of
-from tbmjax.site.geology import Geology, geology_of
-from tbmjax.site.inspection import Inspection, inspect
-from tbmjax.site.log import Log
-from tbmjax.site.output import write_outputs
-from tbmjax.site.project import Project, read_project
-from tbmjax.site.quantities import DEVIATIONS, Kind, kind_of
-from tbmjax.site.reading import as_logs, read_drives, read_log
-from tbmjax.site.resample import by_ring, up_to_ring
-from tbmjax.site.shaft import shaft_of, surveyed_spans
-from tbmjax.site.verdicts import Verdict
+import lazy_loader
 
-__all__ = [
-    "DEVIATIONS",
-    "Axis",
-    "Geology",
-    "Inspection",
-    "Kind",
-    "Log",
-    "Project",
-    "Verdict",
-    "as_logs",
-    "axis_of",
-    "by_ring",
-    "chainage_of",
-    "geology_of",
-    "inspect",
-    "kind_of",
-    "read_drives",
-    "read_log",
-    "read_project",
-    "shaft_of",
-    "surveyed_spans",
-    "up_to_ring",
-    "write_outputs",
-]
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

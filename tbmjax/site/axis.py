@@ -12,7 +12,8 @@ import pandas as pd
 from tbmjax.errors import InputError
 from tbmjax.site import resample
 from tbmjax.site.log import Log
-from tbmjax.site.project import AlignmentSpec, Project
+from tbmjax.site.project import Project
+from tbmjax.site.sections import AlignmentSpec
 from tbmjax.site.survey import read_table
 from tbmjax.text import say
 

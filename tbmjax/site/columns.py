@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from tbmjax.site import headers as spelling
 from tbmjax.site.headers import Header
-from tbmjax.site.project import ColumnSpec, Project
+from tbmjax.site.project import Project
 from tbmjax.site.quantities import family_of, kind_of, unit_factor
 from tbmjax.site.schema import nearest
+from tbmjax.site.sections import ColumnSpec
 
 Found = dict[str, tuple[list[int], str]]  # each quantity's columns, and the unit that their header states
 

@@ -23,7 +23,7 @@ from tbmjax.errors import InputError
 from tbmjax.site import tables
 from tbmjax.site.cells import decimal_mark
 from tbmjax.site.layout import SAMPLE_ROWS, find_layout
-from tbmjax.site.project import FileOptions
+from tbmjax.site.sections import FileOptions
 
 if TYPE_CHECKING:
     from jaxtyping import Int

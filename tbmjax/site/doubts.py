@@ -120,7 +120,10 @@ def warnings(log: "Log", quantities: list[str]) -> list[str]:
 
 
 def earlier_warnings(log: "Log", quantities: list[str]) -> list[str]:
-    """For rows that an answer no longer rests on: one short warning with a clause for each kind of fault, if any."""
+    """One short warning on the faults of some `quantities`, with a clause for each kind; none without a fault.
+
+    It is for a `log` of the rows that an answer no longer rests on.
+    """
     by_kind: dict[tuple[str, str], list[Fault]] = {}
     for fault in faults(log, quantities):
         by_kind.setdefault((fault.kind, fault.file), []).append(fault)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tbmjax.errors import InputError
-from tbmjax.site.project import Borehole, Project, SoilSpec
+from tbmjax.site.project import Project
 from tbmjax.site.schema import nearest, validated
+from tbmjax.site.sections import Borehole, SoilSpec
 from tbmjax.site.survey import read_table
 
 if TYPE_CHECKING:

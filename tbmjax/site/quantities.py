@@ -5,6 +5,7 @@ from functools import cache
 
 from tbmjax.site import units
 
+AXES = ("horizontal", "vertical")
 DEVIATIONS = ("head_horizontal", "head_vertical", "tail_horizontal", "tail_vertical")
 
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from tbmjax.errors import InputError
 from tbmjax.site import cells, delimited, rows, tables, workbooks
 from tbmjax.site import headers as spelling
-from tbmjax.site.project import FileOptions
+from tbmjax.site.sections import FileOptions
 from tbmjax.text import say
 
 if TYPE_CHECKING:

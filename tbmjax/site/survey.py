@@ -6,7 +6,7 @@ import pandas as pd
 from tbmjax.errors import InputError
 from tbmjax.site import cells, units
 from tbmjax.site.headers import Header, recognise
-from tbmjax.site.project import FileOptions
+from tbmjax.site.sections import FileOptions
 from tbmjax.site.sources import Cells, Source, open_tables
 
 

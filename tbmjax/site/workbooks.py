@@ -16,7 +16,7 @@ from tbmjax.site import tables
 from tbmjax.site.cells import decimal_mark
 from tbmjax.site.headers import Header
 from tbmjax.site.layout import SAMPLE_ROWS, Layout, find_layout
-from tbmjax.site.project import FileOptions
+from tbmjax.site.sections import FileOptions
 from tbmjax.text import say
 
 MAX_BYTES = 2**31

@@ -4,11 +4,7 @@ A paper has one module. Its `trial` runs the study for one seed, and gives the t
 with a verdict on each claim. `running` pools the seeds, and `printed` holds the papers' own values.
 """
 
-from tbmjax._lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_exports(
-    __name__,
-    running=("PAPERS", "cost_of", "reproduce"),
-    results=("Reproduction",),
-    beside_default=(),
-)
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

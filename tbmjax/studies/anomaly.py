@@ -8,8 +8,7 @@ import pandas as pd
 from jaxtyping import Bool
 
 from tbmjax import anomaly, simulate, site
-from tbmjax.anomaly import paper
-from tbmjax.anomaly.results import Detection
+from tbmjax.anomaly import Detection, paper
 from tbmjax.studies import printed
 from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
 from tbmjax.studies.scoring import ProgressFn, Setting, higher, indexed, silent, stated

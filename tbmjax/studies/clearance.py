@@ -9,7 +9,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from tbmjax import explain, learn, simulate, site
-from tbmjax.clearance import baselines, paper
+from tbmjax.clearance import fit_network, paper
 from tbmjax.learn import series
 from tbmjax.studies import clearance_figures, printed
 from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
@@ -95,7 +95,7 @@ def _rival(name: str, rings: paper.Table, seed: int, known: int) -> Callable[[sl
     x = rings.x.to_numpy()
     if name == "lstm":
         x = series.at(x, np.arange(len(x))[:, None] + np.arange(1 - _LSTM_RINGS, 1))
-        predict_fn = baselines.fit_network(name, x[:known], rings.y[:known], seed)
+        predict_fn = fit_network(name, x[:known], rings.y[:known], seed)
     else:
         predict_fn = learn.fit_regressor(name, x[:known], rings.y[:known], seed)
     return lambda rows: predict_fn(x[rows])

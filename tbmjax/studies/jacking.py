@@ -10,9 +10,9 @@ import pandas as pd
 
 from tbmjax import simulate, site
 from tbmjax.errors import InputError
-from tbmjax.jacking import inputs, paper
-from tbmjax.jacking.calculator import Calculator
-from tbmjax.jacking.steps import FRICTION, value_of
+from tbmjax.jacking import paper
+from tbmjax.jacking.designing import Calculator, inputs
+from tbmjax.jacking.designing.steps import FRICTION, value_of
 from tbmjax.studies import printed
 from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
 from tbmjax.studies.scoring import ProgressFn, Setting, indexed, lower, runnable, scores_of, silent, stated

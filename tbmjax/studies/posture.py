@@ -8,10 +8,9 @@ from jaxtyping import Float, Int
 
 from tbmjax import simulate
 from tbmjax.errors import InputError
-from tbmjax.posture import paper, selection
-from tbmjax.posture.selection import Budget as Search
-from tbmjax.site import DEVIATIONS
-from tbmjax.site.quantities import family_of
+from tbmjax.posture import paper
+from tbmjax.posture.paper import Budget as Search
+from tbmjax.site import DEVIATIONS, family_of
 from tbmjax.studies import printed
 from tbmjax.studies.results import Claims, Exhibit, Plot, Trial, figure, table
 from tbmjax.studies.scoring import Setting, higher, indexed, lower, runnable, scores_of, stated
@@ -57,7 +56,7 @@ def _correlations(inputs: paper.Inputs) -> pd.DataFrame:
 
 def _chosen(models: dict[str, paper.PaperModel]) -> pd.DataFrame:
     rows = [
-        (kind, name, one.mask.sum(), one.pipeline.projection.shape[1], selection.CHOICES[kind][int(choice)], size)
+        (kind, name, one.mask.sum(), one.pipeline.projection.shape[1], paper.CHOICES[kind][int(choice)], size)
         for kind, model in models.items()
         for name, one in zip(DEVIATIONS, model.selected, strict=True)
         for choice, size in [one.member[-2:].tolist()]

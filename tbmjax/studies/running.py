@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from tbmjax import site
-from tbmjax.anomaly.results import EVENT_COLUMNS
+from tbmjax.anomaly import EVENT_COLUMNS
 from tbmjax.errors import InputError
-from tbmjax.site import survey
+from tbmjax.site import read_table
 from tbmjax.studies.results import Exhibit, Outcome, Reproduction, Trial
 from tbmjax.studies.scoring import Setting
 from tbmjax.text import say
@@ -61,7 +61,7 @@ def _verdicts(trials: list[Trial]) -> pd.DataFrame:
 
 
 def _events_of(events: Any, log: site.Log) -> pd.DataFrame | None:
-    truth = survey.read_table(events, None, EVENT_COLUMNS, [])
+    truth = read_table(events, None, EVENT_COLUMNS, [])
     rings = site.resample.ring_numbers(log)
     for event in truth.itertuples():
         if rings is None or not ((rings >= event.start_ring) & (rings <= event.end_ring)).any():

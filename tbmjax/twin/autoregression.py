@@ -27,7 +27,6 @@ from tbmjax.twin.estimator import Belief, ErrorSize, Innovation
 from tbmjax.twin.past import Past, PastConfig, empty_past, features, moved, shifted
 
 _LEAST_NOISE = 1e-3  # of the prior's variance, so that a signal that has stood still can move again
-NINETY = 1.6  # standard deviations that hold 90%: 1.64 of a normal error, and 1.56 of Student's t with 5 degrees
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class Path(NamedTuple):
 
     @property
     def spread(self) -> Float[Array, "steps series equations"]:
-        """The standard deviations. `NINETY` times them either way is the 90% interval."""
+        """The standard deviations. `Interval.normal(mean, spread)` is the 90% interval."""
         return jnp.sqrt(jnp.maximum(jnp.diagonal(self.covariance, axis1=-2, axis2=-1), 1e-12))
 
 
@@ -105,6 +104,15 @@ class Prior(NamedTuple):
     mean: Float[Array, "equations features"]
     covariance: Float[Array, "equations features features"]
     noise: Float[Array, "equations equations"]
+
+    def without_learning(self) -> "Prior":
+        """The same means, which no reading can move."""
+        return self._replace(covariance=0 * self.covariance)
+
+    def without_means(self) -> "Prior":
+        """Each coefficient is as large as before, but of unknown sign and unrelated to the others."""
+        sizes = jnp.diagonal(self.covariance, axis1=1, axis2=2) + self.mean**2
+        return self._replace(mean=0 * self.mean, covariance=jax.vmap(jnp.diag)(sizes))
 
 
 class Autoregression(eqx.Module):
@@ -361,7 +369,7 @@ class Autoregression(eqx.Module):
         return Path(mean + ((state.staying > 0.5)[None] * state.doubt)[None], covariance)
 
 
-def lagged(responses: Array) -> Array:
-    """(step, earlier step, ...): the response in each step to a cause in each step up to it."""
+def lagged(responses: Float[Array, "steps ..."]) -> Float[Array, "steps steps ..."]:
+    """The response in each step to a cause in each step up to it, from the `responses` to a cause in the first."""
     delay = np.subtract.outer(np.arange(len(responses)), np.arange(len(responses)))
     return responses[np.maximum(delay, 0)] * (delay >= 0).reshape(delay.shape + (1,) * (responses.ndim - 1))

@@ -69,6 +69,17 @@ class ErrorSize(NamedTuple):
         return ErrorSize(moved(self.recent, recent_memory), moved(self.usual, usual_memory), count)
 
 
+def penalty(error: ArrayLike, variance: ArrayLike, freedom: float) -> Array:
+    """By how much an `error` is less likely than none, as a logarithm, under the t distribution that `update` assumes.
+
+    Args:
+        error: A reading less its expectation.
+        variance: Of such errors.
+        freedom: The degrees of freedom, above 2.
+    """
+    return (freedom + 1) / 2 * jnp.log1p(jnp.square(error) / variance / (freedom - 2))
+
+
 def capped(innovation: Innovation, most: float) -> Array:
     """The error, limited to `most` standard deviations, so that one spike cannot blow up an `ErrorSize`."""
     limit = most * jnp.sqrt(innovation.variance)

@@ -128,7 +128,7 @@ class Excavation(eqx.Module):
         )
 
     def update(self, state: State, reading: Reading) -> tuple[State, Surprise]:
-        """Take in one ring, and tell what was new in it."""
+        """The `state` after one more ring's `reading`, and what was new in that."""
         read = ~jnp.isnan(reading.loads)
         variance = self.variance(state)
         expected = self._ahead(state, reading.conditions)

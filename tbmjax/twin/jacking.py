@@ -238,9 +238,8 @@ class JackingTwin(eqx.Module):
         # The share of the error that is the reading's own, as a share of the force.
         own = estimator.capped(innovation, CONFIG.surprise) ** 2 * noise / innovation.variance / force**2
         size = state.noise.following(jnp.where(read, own, jnp.nan), CONFIG.recent_memory, CONFIG.usual_memory)
-        # Student's log density, but for a constant.
-        tails = (CONFIG.freedom + 1) * jnp.log1p(innovation.score**2 / (CONFIG.freedom - 2))
-        log_density = -(jnp.log(innovation.variance) + tails) / 2
+        penalty = estimator.penalty(innovation.error, innovation.variance, CONFIG.freedom)
+        log_density = -jnp.log(innovation.variance) / 2 - penalty  # but for a constant
         updated = State(
             belief=belief,
             noise=size,
@@ -264,15 +263,3 @@ class JackingTwin(eqx.Module):
         growth = jnp.maximum(total - level, 0.0)
         growth_noise = noise * growth * (2 * level + growth)
         return Outlook(level, doubt + noise * level**2, growth, jnp.maximum(total_doubt - doubt, 0.0) + growth_noise)
-
-
-def pooled(outlooks: Outlook, weights: Float[Array, " twins"]) -> Outlook:
-    """One outlook from those of several twins, with `weights` that sum to 1."""
-
-    def moments(mean: Array, variance: Array) -> tuple[Array, Array]:
-        centre = jnp.sum(weights * mean)
-        return centre, jnp.sum(weights * (variance + (mean - centre) ** 2))
-
-    level, level_variance = moments(outlooks.level, outlooks.level_variance)
-    growth, growth_variance = moments(outlooks.growth, outlooks.growth_variance)
-    return Outlook(level, level_variance, growth, growth_variance)

@@ -3,17 +3,34 @@
 Until then it is held in *doubt*. Arrays are (series, equations) unless their type says otherwise.
 """
 
+from dataclasses import dataclass
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-_SHARPNESS = 8  # the power with which trust falls off, so that twice a leap's size leaves under 1% of it
-_SUREST = 0.98  # no run of surveys or of spikes rules the other kind out
+from tbmjax.twin.estimator import penalty
+
+
+@dataclass(frozen=True)
+class LeapConfig:
+    """How sharply leaps are told from moves, and surveys from spikes. A twin says how large a leap is.
+
+    Attributes:
+        sharpness: The power with which trust falls off, so that twice a leap's size leaves under 1% of it.
+        surest: The largest share of either kind, so that no run of one rules the other out.
+    """
+
+    sharpness: int = 8
+    surest: float = 0.98
+
+
+CONFIG = LeapConfig()
 
 
 def trust(score: Array, leap: float) -> Array:
     """The share of an error of `score` standard deviations that is believed at once. It is a half at `leap`."""
-    return 1 / (1 + (score / leap) ** _SHARPNESS)
+    return 1 / (1 + (score / leap) ** CONFIG.sharpness)
 
 
 def share_leapt(doubt: Array, variance: Array, leap: float) -> Array:
@@ -33,12 +50,8 @@ def chance_stayed(
         staying: The share of the leaps so far that have stayed.
         freedom: Of Student's t for an error.
     """
-
-    def log_likelihood(error: Array) -> Array:
-        return -(freedom + 1) / 2 * jnp.log1p(error**2 / variance / (freedom - 2))
-
     prior_odds = jnp.log(staying / (1 - staying))[None]
-    return jax.nn.sigmoid(prior_odds + log_likelihood(miss - doubt) - log_likelihood(miss))
+    return jax.nn.sigmoid(prior_odds + penalty(miss, variance, freedom) - penalty(miss - doubt, variance, freedom))
 
 
 def staying_after(
@@ -46,7 +59,7 @@ def staying_after(
 ) -> Float[Array, " equations"]:
     """The share of leaps that stay, over a `memory` of so many, after readings that `leapt` and may have `stayed`."""
     staying += jnp.sum(leapt * (stayed - staying[None]), 0) / memory
-    return jnp.clip(staying, 1 - _SUREST, _SUREST)
+    return jnp.clip(staying, 1 - CONFIG.surest, CONFIG.surest)
 
 
 def suggested(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from tbmjax.intervals import Interval
 from tbmjax.physics import Value
 
 DEGREES = np.arange(0, 360, 5)
@@ -21,7 +22,7 @@ class OutlineConfig:
         free_spread: Of the mean gap and the offset. It is as wide as a whole gap, so the gauges decide them.
         ovality_spread: Of each of the two terms of ovality, which three or four gauges cannot both see.
         drawing_spread: By which the mean gap may differ from the drawings'.
-        draws: From which the least gap's interval is taken. They give a chance to within about 0.01.
+        draws: From which the least gap's interval is taken. They give its ends to within 2% of its half-width.
     """
 
     gauge_noise: float = 1.0
@@ -88,17 +89,17 @@ class Outline(NamedTuple):
 
         Returns:
             Its median `gap_mm`, the `lower_mm` and `upper_mm` of its 90% interval, its `degrees` from the crown, and
-            its `chance_under_limit`.
+            its `chance_under_limit`, which is under the `limit` [mm].
         """
         rng = np.random.default_rng(0)
         read = rng.multivariate_normal(gaps, covariance, CONFIG.draws, check_valid="ignore")
         unseen = rng.standard_normal((CONFIG.draws, len(self.doubt))) @ self.doubt
         least = (self(read) + unseen).min(1)
-        lower, middle, upper = np.percentile(least, [5, 50, 95]).tolist()
+        gap = Interval.of_draws(least)
         return {
-            "gap_mm": middle,
-            "lower_mm": lower,
-            "upper_mm": upper,
+            "gap_mm": float(gap.predicted),
+            "lower_mm": float(gap.lower),
+            "upper_mm": float(gap.upper),
             "degrees": int(DEGREES[self(gaps).argmin()]),
-            "chance_under_limit": float(np.mean(least < limit)),
+            "chance_under_limit": float(1 - gap.chance_above(limit)),
         }

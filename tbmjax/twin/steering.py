@@ -4,6 +4,7 @@ It works in mm and bar. Pairs are (right, up). The *tilt* is the amplitude of th
 positive where it turns the head to the right or lifts it.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,6 +14,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from tbmjax import engine
+from tbmjax.intervals import Interval
 from tbmjax.physics import Value
 from tbmjax.twin import autoregression, prior
 from tbmjax.twin.autoregression import Autoregression, AutoregressionConfig, Prior
@@ -20,9 +22,21 @@ from tbmjax.twin.estimator import Innovation
 from tbmjax.twin.past import features
 from tbmjax.twin.walking import walk
 
-# Of the gaps' shape, before any reading: its move from ring to ring [mm], and the doubt in each of its coefficients.
-_SHAPE_NOISE = 1.0
-_SHAPE_WIDTH = 0.3
+
+@dataclass(frozen=True)
+class ShapeConfig:
+    """What is believed of the ring's shape at a gauge before any reading. The log soon overrules both.
+
+    Attributes:
+        noise: Its move from ring to ring [mm], which is about what a gauge can read.
+        width: The doubt in each of its coefficients, wide enough for a move that is mostly a reading's error.
+    """
+
+    noise: float = 1.0
+    width: float = 0.3
+
+
+SHAPE = ShapeConfig()
 
 
 class Reading(NamedTuple):
@@ -83,6 +97,33 @@ class Course(NamedTuple):
     gaps: Float[Array, "rings gauges"]
     gap_covariance: Float[Array, "rings gauges gauges"]
 
+    @property
+    def deviations(self) -> Interval:
+        """(rings, 4): the head's horizontal and vertical deviation, and then the tail's."""
+
+        def of_ends(signals: Array) -> Array:
+            return signals[..., :2].swapaxes(-1, -2).reshape(*signals.shape[:-2], 4)
+
+        return Interval.normal(of_ends(self.mean), of_ends(self.spread))
+
+    @property
+    def gauges(self) -> Interval:
+        """(rings, gauges): the gap at each."""
+        return Interval.normal(self.gaps, self.gap_covariance.diagonal(0, -2, -1) ** 0.5)
+
+
+def key_direction(keys: Value, positions: int, narrowest: Value) -> Value:
+    """The `key` of a `Reading`: unit vectors (..., 2) toward each ring's narrowest point.
+
+    Args:
+        keys: Key positions, in a NumPy or a JAX array. The result is of the same kind, with 0 for a key that is NaN.
+        positions: How many there are around a ring.
+        narrowest: The angle from a key to its ring's narrowest point [rad].
+    """
+    angle = 2 * np.pi * keys / positions + narrowest
+    arrays = angle.__array_namespace__()  # NumPy for a log's keys, which then compile nothing
+    return arrays.nan_to_num(arrays.stack([arrays.sin(angle), arrays.cos(angle)], -1))
+
 
 class SteeringTwin(eqx.Module):
     """Each axis is one autoregression of head, tail, the tail's offset from the ring, the strokes and the tilt.
@@ -115,7 +156,13 @@ class SteeringTwin(eqx.Module):
     def from_engine(
         cls, scenes: engine.SceneRange, signals: tuple[str, ...] = prior.POSTURE, gauge_angles: Value = ()
     ) -> "SteeringTwin":
-        """The twin whose prior is the engine's linear response over a range of `scenes`."""
+        """The twin whose prior is the engine's linear response.
+
+        Args:
+            scenes: The machines and grounds that are possible.
+            signals: Those of `prior.SIGNALS` to follow; by default the posture's.
+            gauge_angles: Of the gap's gauges, clockwise from the crown [rad].
+        """
         responses = engine.step_responses(scenes.draw(prior.CONFIG.machines))
         return cls.of(prior.from_responses(responses, signals), signals, gauge_angles)
 
@@ -126,7 +173,7 @@ class SteeringTwin(eqx.Module):
             return None
         config = AutoregressionConfig()
         size = config.lags + len(config.rates)
-        belief = Prior(jnp.zeros((1, size)), _SHAPE_WIDTH**2 * jnp.eye(size)[None], jnp.full((1, 1), _SHAPE_NOISE**2))
+        belief = Prior(jnp.zeros((1, size)), SHAPE.width**2 * jnp.eye(size)[None], jnp.full((1, 1), SHAPE.noise**2))
         return Autoregression(belief, series=len(self.normals), outputs=1)
 
     def place(self, signal: str) -> int:
@@ -155,7 +202,7 @@ class SteeringTwin(eqx.Module):
         return jnp.stack([jnp.asarray(values[name], float) for name in self.signals], 1)
 
     def update(self, state: State, reading: Reading) -> tuple[State, Innovation]:
-        """Take in one ring, and give the innovation (axes, signals up to the tilt)."""
+        """The `state` after one more ring's `reading`, and the innovation (axes, signals up to the tilt)."""
         offset = None
         shape = state.shape
         if self.shape is not None and shape is not None:
@@ -183,7 +230,7 @@ class SteeringTwin(eqx.Module):
         return Course(path.mean, path.spread, gaps, covariance)
 
     def forecast(self, state: State, settings: Settings | int = 5) -> Course:
-        """The course under the `settings`; or, given a number, of so many rings as the crew usually steers."""
+        """The course from a `state` under the `settings`; given a number, of so many rings as the crew steers."""
         if isinstance(settings, int):
             settings = Settings.straight(settings)
         return self._course(state, self.motion.forecast(state.motion, self.inputs(settings)))

@@ -1,4 +1,4 @@
-"""Take a twin through a log, in chunks of one size, so that a longer log compiles nothing."""
+"""Take a twin through a log, in blocks of one size, so that a longer log compiles nothing."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,6 +41,10 @@ def _block(rows: Any, first: int) -> Any:
     return jax.tree.map(padded, rows)
 
 
+def _joined(blocks: list[Any], count: int) -> Any:
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *blocks)
+
+
 def walk(step_fn: Callable, twin: Any, state: Any, rows: Any) -> tuple[Any, Any]:
     """The last state, and each row's output as NumPy arrays.
 
@@ -56,4 +60,15 @@ def walk(step_fn: Callable, twin: Any, state: Any, rows: Any) -> tuple[Any, Any]
         filled = np.array(min(BLOCK, count - first))
         state, output = _first_rows(step_fn, twin, state, _block(rows, first), filled)
         outputs.append(output)
-    return state, jax.tree.map(lambda *chunks: np.concatenate(chunks)[:count], *outputs)
+    return state, _joined(outputs, count)
+
+
+@programs.jit
+def _mapped(row_fn: Callable, twin: Any, rows: Any) -> Any:
+    return jax.vmap(row_fn, (None, 0))(twin, rows)
+
+
+def each_row(row_fn: Callable, twin: Any, rows: Any) -> Any:
+    """As `walk`, for rows that do not depend on each other: `row_fn(twin, row)` of each, as NumPy arrays."""
+    count = len(jax.tree.leaves(rows)[0])
+    return _joined([_mapped(row_fn, twin, _block(rows, first)) for first in range(0, max(count, 1), BLOCK)], count)

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from tbmjax import simulate, site
 from tbmjax.errors import InputError
-from tbmjax.posture.plant import Plant, spread
+from tbmjax.plan import Plant, spread
 from tbmjax.text import say
 
 DRIVES = 20

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tbmjax.anomaly import fusion
-from tbmjax.anomaly.library import Library
+from tbmjax.anomaly.paper import fusion
+from tbmjax.anomaly.paper.library import Library
 
 CENTRES = {"normal": [0.0, 0.0], "mud_cake": [0.8, 0.8], "cutter_wear": [-0.8, 0.8]}
 RINGS = {"n": CENTRES["normal"], "m": CENTRES["mud_cake"], "w": CENTRES["cutter_wear"], "?": [0.0, -0.9]}

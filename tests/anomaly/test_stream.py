@@ -8,7 +8,7 @@ import pytest
 
 import tbmjax
 from tbmjax import anomaly
-from tbmjax.anomaly import rolling
+from tbmjax.anomaly.paper import rolling
 
 FIRST, LAST = 32, 37
 

@@ -16,20 +16,6 @@ MODELS = Path(__file__).parents[1] / "models" / "format-1"
 RINGS, PROJECT = MODELS / "rings.csv", ("--project", MODELS / "project.toml")
 
 
-def test_help_and_import_load_no_jax_and_change_no_setting():
-    code = (
-        "import sys, tbmjax.cli.commands; assert not {'jax', 'pandas'} & set(sys.modules); import jax; before = "
-        "dict(jax.config.values); import tbmjax.posture.model, tbmjax.search; assert before.items() <= "
-        "jax.config.values.items()"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_reports_and_the_detector_load_no_jax():
-    code = "import sys, tbmjax.report, tbmjax.anomaly.job; assert 'jax' not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
 def test_kept_programs_answer_as_fresh_ones_and_a_truncated_one_is_replaced(run, tmp_path):
     def predict():
         command = [sys.executable, "-m", "tbmjax", "posture", "predict", RINGS, *PROJECT, "--json"]

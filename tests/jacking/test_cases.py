@@ -3,13 +3,13 @@ import pytest
 from scipy import stats
 
 from tbmjax import jacking
-from tbmjax.jacking import cases
+from tbmjax.jacking.designing import cases
 
 
 def test_the_posterior_is_that_of_sampling_every_unknown_from_its_prior():
     """By importance sampling on three drives, with nothing integrated out."""
     drives = cases.published()[1:4]
-    known = cases.Drives.of(drives)
+    known = cases.drives_of(drives)
     formula = np.log(np.asarray(known.formula()))
     rng = np.random.default_rng(0)
     count = 400_000

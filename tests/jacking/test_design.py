@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tbmjax import InputError, jacking, site
-from tbmjax.jacking import methods, shared_steps
-from tbmjax.jacking.calculator import Calculator
+from tbmjax.jacking.designing import methods, shared_steps
+from tbmjax.jacking.designing.calculator import Calculator
 from tbmjax.report import pipes
 from tbmjax.report.language import catalogue
 

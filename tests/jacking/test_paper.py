@@ -3,7 +3,7 @@ import pytest
 
 from tbmjax import jacking, learn, simulate
 from tbmjax.jacking import paper
-from tbmjax.jacking.pool import histories
+from tbmjax.jacking.paper.pool import histories
 
 
 @pytest.fixture(scope="module")

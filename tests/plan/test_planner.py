@@ -72,3 +72,10 @@ def test_runs_of_keys_are_every_sequence_of_shifts():
     runs = keys.Rules.runs_of([2, 5])
     assert runs.shape == (2, 8, 4) and set(np.diff(runs, prepend=0).ravel()) == {2, 5}
     assert len(np.unique(runs.reshape(-1, 4), axis=0)) == 16 and (runs[1, :, 0] == 5).all()
+
+
+def test_the_best_settings_differentiate_as_the_normal_equations_do():
+    rng = np.random.default_rng(1)
+    matrix, wanted = rng.normal(size=(9, 3)), rng.normal(size=9)
+    slopes = jax.jacrev(lambda wanted: plan.solve(lambda x: matrix @ x - wanted, jnp.zeros(3), 4)[0])(wanted)
+    np.testing.assert_allclose(slopes, np.linalg.pinv(matrix), atol=1e-4)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tbmjax import posture
-from tbmjax.posture import pipelines, selection
+from tbmjax.posture.paper import pipelines, selection
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tbmjax import InputError, posture, read_log, simulate
-from tbmjax.posture.plant import LAGS, Plant
+from tbmjax.plan.plant import LAGS, Plant
 
 
 def test_a_plant_with_its_own_disturbances_and_tilts_gives_the_log_back():

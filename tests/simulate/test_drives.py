@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tbmjax import InputError, simulate
-from tbmjax.posture.plant import spread
+from tbmjax.plan.plant import spread
 from tbmjax.simulate.sensors import plant
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 
 from tbmjax import metrics, simulate
-from tbmjax.jacking import inputs, paper
+from tbmjax.jacking import paper
+from tbmjax.jacking.designing import inputs
 
 
 def test_the_theory_knows_the_layers_and_only_the_hidden_lubrication_escapes_it():

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tbmjax.twin import NINETY, Autoregression, Prior
+from tbmjax.intervals import REACH
+from tbmjax.twin import Autoregression, Prior
 
 STEPS = 1500
 FEATURES = 11  # two signals with five each, and the setting's coming move
@@ -52,7 +53,7 @@ def test_the_interval_holds_nine_in_ten_at_each_horizon_and_follows_the_noise(re
     origins = np.arange(100, STEPS - 4)
     for horizon in (1, 4):
         errors = np.abs(rougher[origins + horizon, 0] - path.mean[origins, horizon - 1, 0, 0])
-        assert 0.85 < np.mean(errors < NINETY * path.spread[origins, horizon - 1, 0, 0]) < 0.95
+        assert 0.85 < np.mean(errors < REACH * path.spread[origins, horizon - 1, 0, 0]) < 0.95
     assert float(path.spread[-1, 0, 0, 0] / path.spread[690, 0, 0, 0]) == pytest.approx(3, rel=0.3)
 
 

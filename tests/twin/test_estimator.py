@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from tbmjax.twin import Belief, ErrorSize, estimator
 
@@ -61,3 +62,13 @@ def test_the_error_size_is_the_mean_square_until_its_memory_is_full():
     for square in (3.0, np.nan, 8.0):
         size = size.following(jnp.array(square), 2.0, 100.0)
     assert float(size.usual) == pytest.approx(4.0) and float(size.recent) == pytest.approx(5.0)
+
+
+@pytest.mark.parametrize("freedom", [4.0, 5.0, 30.0])
+def test_the_penalty_is_students_log_density_with_that_variance(freedom):
+    errors = np.array([-9.0, -0.4, 0.0, 2.5])
+    student = stats.t(freedom, scale=np.sqrt(3.0 * (freedom - 2) / freedom))
+    assert student.var() == pytest.approx(3.0)
+    np.testing.assert_allclose(
+        estimator.penalty(errors, 3.0, freedom), student.logpdf(0) - student.logpdf(errors), 1e-5
+    )

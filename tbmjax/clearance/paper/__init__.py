@@ -4,36 +4,7 @@
 them, and `job` runs all that on a log.
 """
 
-from tbmjax.clearance.paper.job import advise, fit
-from tbmjax.clearance.paper.network import Tuning
-from tbmjax.clearance.paper.online import BATCH, LEARNING_RATE, PHYSICS_WEIGHT, UPDATE_RINGS, Online, Protocol
-from tbmjax.clearance.paper.searches import (
-    ALGORITHMS,
-    SPANS,
-    Operators,
-    compare_operators,
-    compare_searches,
-    optimise,
-    pick,
-)
-from tbmjax.clearance.paper.table import Table
+import lazy_loader
 
-__all__ = [
-    "ALGORITHMS",
-    "BATCH",
-    "LEARNING_RATE",
-    "PHYSICS_WEIGHT",
-    "SPANS",
-    "UPDATE_RINGS",
-    "Online",
-    "Operators",
-    "Protocol",
-    "Table",
-    "Tuning",
-    "advise",
-    "compare_operators",
-    "compare_searches",
-    "fit",
-    "optimise",
-    "pick",
-]
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

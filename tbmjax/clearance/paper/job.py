@@ -10,7 +10,7 @@ from tbmjax.clearance.paper.searches import compare_searches, optimise, pick
 from tbmjax.clearance.paper.table import Table
 from tbmjax.clearance.results import PaperSearch
 from tbmjax.results import about
-from tbmjax.shield.rings import MIN_RINGS
+from tbmjax.shield import MIN_RINGS
 from tbmjax.site import resample
 from tbmjax.text import say
 

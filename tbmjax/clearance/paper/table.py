@@ -9,8 +9,7 @@ from jaxtyping import Bool, Float
 from tbmjax import physics, site
 from tbmjax.errors import InputError
 from tbmjax.learn import series
-from tbmjax.shield.rings import MIN_RINGS
-from tbmjax.shield.sensors import Gauges, leaning, placed
+from tbmjax.shield import MIN_RINGS, Gauges, leaning, placed
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import time
 from tbmjax.report.sheet import pipes, shield
 from tbmjax.report.sheet.pieces import Content
 from tbmjax.report.templating import template
-from tbmjax.sheet.results import RingSheet
+from tbmjax.sheet import RingSheet
 from tbmjax.text import say
 
 HEARTBEAT = 60.0  # s: a live page is written at least this often, and says so if it is three times as old

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tbmjax.sheet.results import RingSheet
-from tbmjax.shield.results import OUTLOOK_RINGS, Standing
+from tbmjax.sheet import RingSheet
+from tbmjax.shield import OUTLOOK_RINGS, Standing
 
 
 class Outlook(NamedTuple):

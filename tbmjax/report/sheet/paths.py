@@ -5,16 +5,16 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from tbmjax.clearance.results import ClearanceAdvice
+from tbmjax.clearance import ClearanceAdvice
 from tbmjax.report.sheet.outlook import Outlook
 from tbmjax.report.sheet.pieces import Grid, Panel
 from tbmjax.report.sheet.plot import Plot, padded
-from tbmjax.sheet.results import ShieldAdvice
-from tbmjax.shield.directions import offset
-from tbmjax.shield.results import OUTLOOK_RINGS, Standing
+from tbmjax.sheet import ShieldAdvice
+from tbmjax.shield import OUTLOOK_RINGS, Standing
+from tbmjax.shield.wording import offset
+from tbmjax.site import AXES
 from tbmjax.text import say
 
-_AXES = ("horizontal", "vertical")
 _LASTING_RINGS = 5  # The scale is set by the median of so many readings, so that no spike sets it.
 _LEAST_RANGE = 4.0  # mm on an axis, so that a trifle does not look large
 _ROOM = 1.2  # of the scale beyond what it must show
@@ -37,7 +37,7 @@ def _reach(history: pd.DataFrame, outlooks: dict[str, Outlook], limit: float) ->
 
 def path_panel(axis: int, standing: Standing, outlooks: dict[str, Outlook], numbered: bool) -> Panel:
     """Head and tail in plan (`axis` 0) or in profile (1), against the rings, which may be `numbered`."""
-    names = {end: f"{end}_{_AXES[axis]}" for end in ("head", "tail")}
+    names = {end: f"{end}_{AXES[axis]}" for end in ("head", "tail")}
     history = standing.deviations[list(names.values())]
     reach = _reach(history, outlooks, standing.deviation_limit)
     last = history.index[-1]
@@ -66,7 +66,7 @@ def path_panel(axis: int, standing: Standing, outlooks: dict[str, Outlook], numb
         plot.drawing.legend["plain dashed"] = say("expected, with its 90% range")
     if len(outlooks) > 1:
         plot.drawing.legend["plain dotted"] = say("no change")
-    return Panel(_AXES[axis], say("Path in plan") if axis == 0 else say("Path in profile"), plot.drawing)
+    return Panel(AXES[axis], say("Path in plan") if axis == 0 else say("Path in profile"), plot.drawing)
 
 
 def record_panel(record: pd.DataFrame) -> Panel:
@@ -81,7 +81,7 @@ def record_panel(record: pd.DataFrame) -> Panel:
     }
     rows = []
     for name, row in record.iterrows():
-        axis = _AXES.index(str(name).partition("_")[2])
+        axis = AXES.index(str(name).partition("_")[2])
         last_ring = ["–" if np.isnan(size) else offset(axis, size) for size in (row.forecast, row.measured)]
         misses = [say("{size:.1f} mm", size=size) for size in (row.error, row.last_value_error)]
         rows.append([titles[str(name)], *last_ring, *misses])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tbmjax.jacking.results import JackingEvaluation, JackingForecast
+from tbmjax.jacking import JackingEvaluation, JackingForecast
 from tbmjax.metrics import BASELINE
 from tbmjax.report.sheet.pieces import Content, Grid, Panel, State, Tile
 from tbmjax.report.sheet.plot import Plot

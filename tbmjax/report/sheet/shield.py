@@ -2,17 +2,16 @@
 
 import pandas as pd
 
-from tbmjax.clearance.results import ClearanceForecast
-from tbmjax.posture.results import PostureAdvice
+from tbmjax.clearance import ClearanceForecast
+from tbmjax.posture import PostureAdvice
 from tbmjax.report.labels import plain_words
 from tbmjax.report.sheet import paths, tiles
 from tbmjax.report.sheet.outlook import Outlook, outlooks_of
 from tbmjax.report.sheet.pieces import Content, Grid, Panel
 from tbmjax.report.sheet.section import Section
-from tbmjax.sheet.results import RingSheet, ShieldAdvice
-from tbmjax.shield.directions import offset
-from tbmjax.shield.results import OUTLOOK_RINGS, Standing, dialled
-from tbmjax.shield.wording import doubted_signals, ring_words
+from tbmjax.sheet import RingSheet, ShieldAdvice
+from tbmjax.shield import OUTLOOK_RINGS, Standing, dialled
+from tbmjax.shield.wording import doubted_signals, offset, ring_words
 from tbmjax.text import say
 
 

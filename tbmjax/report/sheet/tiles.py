@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tbmjax.clearance.results import NOTABLE_CHANCE, ClearanceForecast
+from tbmjax.clearance import NOTABLE_CHANCE, ClearanceForecast
 from tbmjax.report.sheet.outlook import Outlook
 from tbmjax.report.sheet.pieces import State, Tile
-from tbmjax.shield.directions import offset
-from tbmjax.shield.results import Standing
+from tbmjax.shield import Standing
+from tbmjax.shield.wording import offset
 from tbmjax.text import say
 
 NEAR = 0.8  # share of a limit from which a quantity is near it

@@ -1,0 +1,11 @@
+from . import paper as paper
+from .detector import Detector as Detector
+from .job import METHODS as METHODS
+from .job import detect as detect
+from .job import fit as fit
+from .paper.energy import energy_per_advance as energy_per_advance
+from .results import EVENT_COLUMNS as EVENT_COLUMNS
+from .results import SIGNATURE as SIGNATURE
+from .results import Detection as Detection
+from .ring_detector import RingDetector as RingDetector
+from .rings import ring_numbers as ring_numbers

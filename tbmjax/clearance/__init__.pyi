@@ -1,0 +1,13 @@
+from . import paper as paper
+from .baselines import fit_network as fit_network
+from .evaluation import METHODS as METHODS
+from .evaluation import evaluate as evaluate
+from .model import ClearanceModel as ClearanceModel
+from .model import advise as advise
+from .model import explain as explain
+from .model import fit as fit
+from .model import predict as predict
+from .results import NOTABLE_CHANCE as NOTABLE_CHANCE
+from .results import ClearanceAdvice as ClearanceAdvice
+from .results import ClearanceForecast as ClearanceForecast
+from .results import PaperSearch as PaperSearch

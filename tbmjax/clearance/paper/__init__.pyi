@@ -1,0 +1,17 @@
+from .job import advise as advise
+from .job import fit as fit
+from .network import Tuning as Tuning
+from .online import BATCH as BATCH
+from .online import LEARNING_RATE as LEARNING_RATE
+from .online import PHYSICS_WEIGHT as PHYSICS_WEIGHT
+from .online import UPDATE_RINGS as UPDATE_RINGS
+from .online import Online as Online
+from .online import Protocol as Protocol
+from .searches import ALGORITHMS as ALGORITHMS
+from .searches import SPANS as SPANS
+from .searches import Operators as Operators
+from .searches import compare_operators as compare_operators
+from .searches import compare_searches as compare_searches
+from .searches import optimise as optimise
+from .searches import pick as pick
+from .table import Table as Table

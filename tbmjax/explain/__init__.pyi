@@ -1,0 +1,12 @@
+from .association import Mantel as Mantel
+from .association import grey_relational_grade as grey_relational_grade
+from .association import mantel_test as mantel_test
+from .attribution import Shapley as Shapley
+from .attribution import shapley as shapley
+from .attribution import shapley_values as shapley_values
+from .dependence import Dependence as Dependence
+from .dependence import partial_dependence as partial_dependence
+from .summary import Summary as Summary
+from .summary import leading_inputs as leading_inputs
+from .summary import summarise as summarise
+from .summary import summarise_part as summarise_part

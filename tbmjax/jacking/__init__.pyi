@@ -1,0 +1,13 @@
+from . import designing as designing
+from . import paper as paper
+from .designing.cases import left_out as left_out
+from .designing.job import design as design
+from .evaluation import METHODS as METHODS
+from .evaluation import evaluate as evaluate
+from .explanation import explain as explain
+from .model import JackingModel as JackingModel
+from .model import fit as fit
+from .model import predict as predict
+from .results import Design as Design
+from .results import JackingEvaluation as JackingEvaluation
+from .results import JackingForecast as JackingForecast

@@ -1,0 +1,10 @@
+from .job import BASELINES as BASELINES
+from .job import VARIANTS as VARIANTS
+from .job import adapt as adapt
+from .job import calibrated_theory as calibrated_theory
+from .job import distance_line as distance_line
+from .job import fit as fit
+from .job import train as train
+from .pool import Drive as Drive
+from .pool import Pool as Pool
+from .pool import drives_of as drives_of

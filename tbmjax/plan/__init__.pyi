@@ -1,0 +1,11 @@
+from . import keys as keys
+from . import steering as steering
+from .closed_loop import Driven as Driven
+from .closed_loop import under_advice as under_advice
+from .jacks import Actuators as Actuators
+from .jacks import tilt_matrix as tilt_matrix
+from .planner import excess as excess
+from .planner import solve as solve
+from .plant import Plant as Plant
+from .plant import bridged as bridged
+from .plant import spread as spread

@@ -1,0 +1,15 @@
+from . import paper as paper
+from .calibration import calibrate as calibrate
+from .evaluation import METHODS as METHODS
+from .evaluation import evaluate as evaluate
+from .model import GOALS as GOALS
+from .model import PostureModel as PostureModel
+from .model import advise as advise
+from .model import explain as explain
+from .model import fit as fit
+from .model import predict as predict
+from .replaying import replay as replay
+from .results import Calibration as Calibration
+from .results import PostureAdvice as PostureAdvice
+from .results import PostureForecast as PostureForecast
+from .results import Replay as Replay

@@ -1,0 +1,9 @@
+from .advised import closed_loop as closed_loop
+from .drive import ShieldDrive as ShieldDrive
+from .files import shield as shield
+from .kinematics import kinematic as kinematic
+from .pipes import jacking as jacking
+from .results import Simulation as Simulation
+from .sections import jacking_sections as jacking_sections
+from .sensors import SensorFault as SensorFault
+from .world import draw_world as draw_world
