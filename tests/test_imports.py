@@ -20,7 +20,7 @@ def run_python(code):
         ("import tbmjax.cli.commands", {"jax", "pandas"}),
         ("from tbmjax.site import inspect, read_log", {"jax", "jaxtyping"}),
         ("import tbmjax.report, tbmjax.anomaly.job, tbmjax.anomaly.signal_detector", {"jax"}),
-        ("from tbmjax.posture import advise, evaluate", {"flax", "evosax", "optimistix"}),
+        ("from tbmjax.posture import advise, evaluate", {"flax", "evosax"}),
     ],
 )
 def test_light_work_loads_no_heavy_library(imports, not_loaded):

@@ -172,7 +172,7 @@ def plans(
             def residuals(moves: Array) -> Array:
                 return jnp.concatenate([ring_residuals(moves, directions), steering.residuals(problem, moves)])
 
-            moves, cost = solve(residuals, start, steering.CONFIG.iterations)
+            moves, cost = solve(residuals, start)
             held_cost = jnp.sum(residuals(0 * moves) ** 2)
             uncertainty = problem.variance * problem.held.size
             moves = jnp.where(steering.beats_a_tie(cost + uncertainty, held_cost + uncertainty), moves, 0.0)

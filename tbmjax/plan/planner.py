@@ -1,56 +1,88 @@
-"""The one planner: continuous settings by Gauss-Newton, with limits as stiff residuals."""
+"""The one planner: continuous settings by Gauss-Newton, with limits as stiff residuals.
+
+It is written out because it tries all lengths of a step at once. Mapped plans then take about half the time of
+Optimistix's fastest solver, or less (`benchmarks/solver_speed.py`).
+"""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
 
 from tbmjax.physics import Value
 
-_RELATIVE_TOLERANCE = 1e-4
-_TOLERANCE = 1e-3  # of a setting and of a residual: a thousandth of a bar, or of a millimetre
+
+@dataclass(frozen=True)
+class PlannerConfig:
+    """How a solve goes. The numbers were tried on simulated drives and the first 80% of the two public posture logs.
+
+    Attributes:
+        lengths: How many lengths of a step are tried, each half of the one before. Fewer take more steps.
+        tolerance: A full step that changes no setting by more is the last [bar].
+        most_steps: Those plans take about 4 steps, and at most 12.
+    """
+
+    lengths: int = 8
+    tolerance: float = 0.01
+    most_steps: int = 30
+
+
+CONFIG = PlannerConfig()
+
+
+class _Search(NamedTuple):
+    """The `settings` so far, their `cost`, the `size` of the last full step, and how many `steps` were taken."""
+
+    settings: Float[Array, " settings"]
+    cost: Float[Array, ""]
+    size: Float[Array, ""]
+    steps: Int[Array, ""]
 
 
 def solve(
-    residual_fn: Callable[[Float[Array, "*settings"]], Float[Array, " residuals"]],
-    start: Float[Array, "*settings"],
-    iterations: int,
+    residual_fn: Callable[[Float[Array, "*settings"]], Float[Array, " residuals"]], start: Float[Array, "*settings"]
 ) -> tuple[Float[Array, "*settings"], Float[Array, ""]]:
     """Find the settings that give the least sum of squares. It works under jit and vmap.
 
-    Residuals that are linear but for their limits are solved exactly once the limits that bind are found. A full step
-    finds those fastest, though it may raise the cost on the way, so the best of all steps is kept.
+    Residuals that are linear but for their limits are solved exactly once the limits that bind are found. Full steps
+    can go round in a circle among those, so each step is cut to the length that costs least.
 
     Args:
-        residual_fn: From settings to what is to be small. Each setting must move some residual.
+        residual_fn: From settings to what is to be small.
         start: The settings to begin from.
-        iterations: The most steps to take.
 
     Returns:
         The best settings, and the sum of their squared residuals.
     """
-    # Here, since a command that finds its program on disk need not load them.
-    import lineax
-    import optimistix
+    lengths = 0.5 ** np.arange(CONFIG.lengths)
 
-    def residuals_twice(settings: Array, _: None) -> Any:
-        """One to make small, and one to keep."""
-        residuals = residual_fn(settings)
+    def residuals_twice(flat: Array) -> tuple[Array, Array]:
+        """One to differentiate, and one to keep."""
+        residuals = residual_fn(flat.reshape(start.shape))
         return residuals, residuals
 
-    steps: Any = optimistix.GaussNewton(_RELATIVE_TOLERANCE, _TOLERANCE, linear_solver=lineax.Normal(lineax.Cholesky()))
+    def improve(search: _Search) -> _Search:
+        slopes, residuals = jax.jacfwd(residuals_twice, has_aux=True)(search.settings)
+        curvature = slopes.T @ slopes
+        curvature += jnp.diag(1e-6 * jnp.diag(curvature) + 1e-9)  # for settings that nothing depends on
+        step = jnp.nan_to_num(jax.scipy.linalg.solve(curvature, slopes.T @ residuals, assume_a="pos"))
+        trials = search.settings[None] - lengths[:, None] * step[None]
+        costs = jnp.sum(jax.vmap(residuals_twice)(trials)[0] ** 2, 1)
+        best = jnp.argmin(costs)
+        return _Search(trials[best], costs[best], jnp.max(jnp.abs(step)), search.steps + 1)
+
+    def unfinished(search: _Search) -> Bool[Array, ""]:
+        return (search.size > CONFIG.tolerance) & (search.steps < CONFIG.most_steps)
+
+    unknown = jnp.asarray(np.inf, float)
     with jax.default_matmul_precision("highest"):
-        found: optimistix.Solution = optimistix.least_squares(
-            residuals_twice,
-            optimistix.BestSoFarLeastSquares(steps),
-            start,
-            has_aux=True,
-            max_steps=iterations + 1,  # a step's cost is seen in the next one
-            throw=False,
-        )
-    return found.value, jnp.sum(found.aux**2)
+        found = lax.while_loop(unfinished, improve, _Search(start.ravel(), unknown, unknown, jnp.zeros((), int)))
+    return found.settings.reshape(start.shape), found.cost
 
 
 def excess(value: Array, lower: Value, upper: Value) -> Float[Array, " values"]:

@@ -5,6 +5,7 @@ block of rings.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import jax
@@ -36,8 +37,7 @@ class SteeringConfig:
         tie: A plan that lowers the expected RMS deviation, with its uncertainty, by less than this share gains nothing.
         margin: The share of a limit that a plan aims at, since the rest goes to what it cannot foresee.
         holding_rings: How far the goal "fewest" looks ahead.
-        iterations: Of the planner.
-        generations: Of the search for the `front`, which has only two unknowns.
+        front_shares: How many shares of each axis's moves the `front` tries. A twentieth of a move is under a bar.
     """
 
     blocks: tuple[int, ...] = (1, 1, 1, 1, 2, 2, 3, 4, 5)
@@ -49,8 +49,7 @@ class SteeringConfig:
     tie: float = 0.02
     margin: float = 0.7
     holding_rings: int = 4
-    iterations: int = 6
-    generations: int = 60
+    front_shares: int = 21
 
     @property
     def rings(self) -> int:
@@ -214,7 +213,7 @@ def worth_it(problem: Problem, moves: Moves) -> Bool[Array, ""]:
 def best_moves(problem: Problem, fewest: Value = False) -> Moves:
     """The best moves, or none where they gain nothing. With `fewest`, none either while the limit is not near."""
     start = jnp.zeros((len(CONFIG.blocks), 2))
-    moves, _ = solve(lambda moves: residuals(problem, moves), start, CONFIG.iterations)
+    moves, _ = solve(lambda moves: residuals(problem, moves), start)
     safe = jnp.max(jnp.abs(problem.held[: CONFIG.holding_rings])) <= CONFIG.margin * problem.policy.deviation
     return jnp.where(worth_it(problem, moves) & ~(fewest & safe), moves, 0.0)
 
@@ -269,19 +268,24 @@ def steer(
     return problem, best_moves(problem, fewest)
 
 
-def front(problem: Problem, moves: Value) -> tuple[Float[np.ndarray, "plans axes"], Float[np.ndarray, "plans 3"]]:
-    """NSGA-II's best shares of each axis's `moves` in a `problem`, and their `trade_offs`."""
-    from tbmjax import search  # It is slow to load, and few plans need it.
-
-    found = search.minimize(
-        trade_offs, [0, 0], [1, 1], key=jax.random.key(0), generations=CONFIG.generations, args=(problem, moves)
-    )
-    return np.asarray(found.x, float), np.asarray(found.f, float)
-
-
 def trade_offs(shares: Value, problem: Problem, moves: Value) -> Float[Array, " 3"]:
     """The RMS deviation of each axis [mm] and the largest change of a pressure [bar], at `shares` (2,) of the moves."""
     moves = moves * shares[None]
     spread = jnp.sqrt(jnp.mean(course(problem, moves) ** 2, (0, 2)))
     change = problem.policy.actuators.wanted(0.0, moves[0])
     return jnp.append(spread, jnp.max(jnp.abs(change)))
+
+
+@programs.jit
+def _all_trade_offs(shares: Float[Array, "plans axes"], problem: Problem, moves: Value) -> Float[Array, "plans 3"]:
+    return jax.vmap(trade_offs, (0, None, None))(shares, problem, moves)
+
+
+def front(problem: Problem, moves: Value) -> tuple[Float[np.ndarray, "plans axes"], Float[np.ndarray, "plans 3"]]:
+    """The shares of each axis's `moves` that no others beat in all of a `problem`'s `trade_offs`, and those."""
+    import moocore
+
+    shares = np.array(list(product(np.linspace(0, 1, CONFIG.front_shares), repeat=2)))
+    found = np.asarray(_all_trade_offs(shares, problem, moves), float)
+    best = moocore.is_nondominated(found)
+    return shares[best], found[best]

@@ -66,7 +66,7 @@ class PostureModel(ShieldModel):
         Args:
             log: The drive so far.
             goal: "closest" to the line; the "fewest" adjustments that stay within the limit; or "balanced", the
-                compromise on NSGA-II's front of horizontal deviation, vertical deviation and size of adjustment.
+                compromise between horizontal deviation, vertical deviation and size of adjustment.
             at: A ring as of which to answer, in place of the last.
 
         Raises:

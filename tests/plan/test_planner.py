@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import lsq_linear
+from scipy.optimize import least_squares, lsq_linear
 
 from tbmjax import plan
 from tbmjax.plan import keys, steering
@@ -24,7 +24,7 @@ def test_with_stiff_limits_it_finds_the_bounded_least_squares():
 
     expected = lsq_linear(matrix, wanted, bounds=(-0.5, 0.5))
     assert expected.active_mask.any()
-    np.testing.assert_allclose(plan.solve(residuals, jnp.zeros(4), 12)[0], expected.x, atol=0.01)
+    np.testing.assert_allclose(plan.solve(residuals, jnp.zeros(4))[0], expected.x, atol=0.01)
 
 
 @given(st.lists(st.floats(25, 195), min_size=4, max_size=4), st.floats(-80, 80), st.floats(-80, 80))
@@ -74,8 +74,23 @@ def test_runs_of_keys_are_every_sequence_of_shifts():
     assert len(np.unique(runs.reshape(-1, 4), axis=0)) == 16 and (runs[1, :, 0] == 5).all()
 
 
-def test_the_best_settings_differentiate_as_the_normal_equations_do():
-    rng = np.random.default_rng(1)
-    matrix, wanted = rng.normal(size=(9, 3)), rng.normal(size=9)
-    slopes = jax.jacrev(lambda wanted: plan.solve(lambda x: matrix @ x - wanted, jnp.zeros(3), 4)[0])(wanted)
-    np.testing.assert_allclose(slopes, np.linalg.pinv(matrix), atol=1e-4)
+def test_plans_among_tight_limits_reach_the_least_cost():
+    """Full Gauss-Newton steps can go round in a circle there."""
+    rng = np.random.default_rng(0)
+    start = np.zeros((len(steering.CONFIG.blocks), 2))
+    residual_fn = jax.jit(lambda flat, case: steering.residuals(case, flat.reshape(start.shape)))
+    slopes_fn = jax.jit(jax.jacfwd(residual_fn))
+    cost_fn = jax.jit(lambda case: plan.solve(lambda moves: steering.residuals(case, moves), start)[1])
+    for _ in range(40):
+        case = problem([0.0, 0.0])._replace(current=rng.uniform(20, 30, 4), move_cost=rng.uniform(0.3, 3))
+        case = case._replace(held=np.cumsum(np.cumsum(rng.normal(0, 2, case.held.shape), 0), 0))
+        reference = least_squares(residual_fn, start.ravel(), slopes_fn, args=(case,))
+        assert cost_fn(case) < 1.001 * 2 * reference.cost
+
+
+def test_the_front_runs_from_no_change_to_the_whole_plan_and_hardly_moves_with_rounding():
+    far = problem([20.0, 20.0])
+    moves = np.asarray(best_moves(far))
+    shares, found = steering.front(far, moves)
+    assert found[:, 2].min() == 0 and shares[found[:, 0].argmin(), 0] == 1
+    np.testing.assert_allclose(steering.front(far, 1.0001 * moves)[1], found, atol=0.01)
