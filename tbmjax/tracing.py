@@ -28,11 +28,10 @@ def digest(fn: Callable[..., Any], *args: Any) -> str:
 
 def _constants(part: Any) -> Iterator[Any]:
     """The values that a program and the programs inside it hold. Its text leaves the arrays among them out."""
-    if isinstance(part, core.ClosedJaxpr):
-        yield from part.consts
-        yield from _constants(part.jaxpr)
-    elif isinstance(part, core.Jaxpr):
-        for equation in part.eqns:
-            yield from (value.val for value in equation.invars if isinstance(value, core.Literal))
-            for inner in jax.tree.leaves(equation.params):
-                yield from _constants(inner)
+    if not isinstance(part, core.ClosedJaxpr | core.Jaxpr):  # one class in later releases of JAX
+        return
+    yield from getattr(part, "consts", ())
+    for equation in part.eqns:
+        yield from (value.val for value in equation.invars if isinstance(value, core.Literal))
+        for inner in jax.tree.leaves(equation.params):
+            yield from _constants(inner)

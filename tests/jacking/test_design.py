@@ -110,7 +110,7 @@ def test_each_symbol_has_one_meaning_and_the_page_is_translated():
 
 SOILS = st.fixed_dictionaries(
     {
-        "kind": st.sampled_from(site.project.SOIL_KINDS),
+        "kind": st.sampled_from(site.SOIL_KINDS),
         "friction_angle_deg": st.floats(0, 50),
         "cohesion_kpa": st.floats(0, 100) | st.floats(100, 5000),
         "unit_weight_kn_m3": st.floats(14, 26),
