@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import equations_speed
 from benchmarks.equations_speed import DIAMETER, DISTANCE, RADIUS, USUAL_CASE
-from benchmarks.timing import speed_header, speed_row, timed
+from benchmarks.timing import TORCH_DEVICE, speed_header, speed_row, timed
 from tbmjax import learn, physics
 
 RATE, WEIGHT = 1e-3, 0.1
@@ -49,16 +49,16 @@ def torch_train(start, data, batch_size, steps, loss_fn):
     for layer, ours in zip(layers, start.layers, strict=True):
         layer.weight.data = torch.tensor(np.array(ours.kernel[...]).T.copy())
         layer.bias.data.zero_()
-    network = torch.nn.Sequential(layers[0], torch.nn.Tanh(), layers[1], torch.nn.Tanh(), layers[2])
+    network = torch.nn.Sequential(layers[0], torch.nn.Tanh(), layers[1], torch.nn.Tanh(), layers[2]).to(TORCH_DEVICE)
     optimizer = torch.optim.Adam(network.parameters(), RATE, fused=True)
-    x, y = torch.from_numpy(data["x"]), torch.from_numpy(data["y"])
+    x, y = (torch.as_tensor(data[name], device=TORCH_DEVICE) for name in "xy")
     for _ in range(steps):
-        rows = slice(None) if batch_size is None else torch.randperm(len(x))[:batch_size]
+        rows = slice(None) if batch_size is None else torch.randperm(len(x), device=TORCH_DEVICE)[:batch_size]
         loss = loss_fn(network, x[rows], y[rows])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    return network
+    return network.cpu()
 
 
 def compare(law, rows, batch_size, steps):
