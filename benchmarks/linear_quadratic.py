@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import solve_discrete_are
 
-from tbmjax.plan.plant import LAGS, Plant, bridged
+from tbmjax.plan.plant import LAGS, Plant
+from tbmjax.posture.replaying import bridged
 from tbmjax.shield.rings import Rings, signals_of
 
 POSTURES = 2 * LAGS

@@ -1,4 +1,4 @@
-"""Scores of a forecast."""
+"""Scores of a forecast, and the spread of readings."""
 
 from typing import Any
 
@@ -37,3 +37,8 @@ def scores_by_target(predictions: pd.DataFrame) -> pd.DataFrame:
         coverage = part.measured.between(part.lower, part.upper).mean()
         rows[key] = scores(part.measured, part.predicted) | {"coverage": coverage, "rows": len(part)}
     return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "horizon", "target"])
+
+
+def robust_spread(values: Any) -> Any:
+    """Each column's standard deviation, from its median absolute deviation, so spikes among the `values` drop out."""
+    return 1.4826 * np.nanmedian(np.abs(values - np.nanmedian(values, 0)), 0)

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.import_contracts import private_package
+from tests.import_contracts import names_used, private_in
 
 
 def run_python(code):
@@ -49,13 +49,17 @@ def test_every_public_name_loads_and_changes_no_setting():
 
 
 @pytest.mark.parametrize(
-    ("importer", "imported", "breached"),
+    ("user", "source", "breached"),
     [
-        ("tbmjax.shield.model", "tbmjax.twin.leaps", "tbmjax.twin"),
-        ("tbmjax.shield.model", "tbmjax.twin.steering", None),
-        ("tbmjax.twin.steering", "tbmjax.twin.leaps", None),
-        ("tbmjax.jacking.model", "tbmjax.jacking.designing.stations", "tbmjax.jacking.designing"),
+        ("shield.model", "from tbmjax.twin.leaps import trust", {"twin"}),
+        ("shield.model", "from tbmjax import twin; twin.leaps.trust", {"twin"}),
+        ("cli.options", "import tbmjax; tbmjax.site.output.check_outputs", {"site"}),
+        ("posture.model", "from tbmjax.shield.whatif import _by_ring", {"shield.whatif"}),
+        ("jacking.model", "from tbmjax.jacking.designing import stations", {"jacking.designing"}),
+        ("shield.model", "from tbmjax.twin import steering, Prior; steering.Reading; Prior.without_means", set()),
+        ("twin.steering", "from tbmjax.twin import leaps", set()),
     ],
 )
-def test_the_contract_tells_a_private_module_from_a_public_one(importer, imported, breached):
-    assert private_package(importer, imported) == breached
+def test_the_contract_tells_a_private_name_from_a_public_one(user, source, breached):
+    found = {private_in(f"tbmjax.{user}", name) for name in names_used(source)} - {None}
+    assert found == {f"tbmjax.{name}" for name in breached}

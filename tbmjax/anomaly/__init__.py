@@ -1,7 +1,7 @@
 """Anomalies: find where trouble began, and what it looks like.
 
-`job` chooses a detector. By ring: `rings` makes one row a ring, `readings` has `twin.rises` judge them, `evidence` and
-`causes` name an event, and `events` describes it; `ring_detector` joins these steps. For any other columns,
+`job` chooses a `detector`. By ring: `rings` makes one row a ring, and `readings` has `twin.rises` judge them. `causes`
+names an event from its `evidence`, and `events` describes it; `ring_detector` joins these steps. For any other columns,
 `signal_detector` does the same with `twin.signals`.
 """
 

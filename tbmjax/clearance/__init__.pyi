@@ -11,3 +11,4 @@ from .results import NOTABLE_CHANCE as NOTABLE_CHANCE
 from .results import ClearanceAdvice as ClearanceAdvice
 from .results import ClearanceForecast as ClearanceForecast
 from .results import PaperSearch as PaperSearch
+from .results import worst_of as worst_of

@@ -12,15 +12,7 @@ from tbmjax.clearance.planning import KeyPlanner
 from tbmjax.clearance.results import ClearanceAdvice
 from tbmjax.errors import InputError
 from tbmjax.results import about
-from tbmjax.shield import (
-    Decision,
-    Rings,
-    ShieldModel,
-    Situation,
-    evidence,
-    setting_fields,
-    whatif,
-)
+from tbmjax.shield import Decision, Rings, ShieldModel, Situation, setting_fields, signs, whatif
 from tbmjax.text import say
 from tbmjax.twin.steering import Course
 
@@ -89,7 +81,7 @@ def advice_of(model: ShieldModel, situation: Situation) -> ClearanceAdvice:
     rules = KeyRules.of(log)
     if "key" not in model.twin.signals:
         raise InputError("The model was fitted on a log without key_position. Fit a new one.")
-    warnings = evidence.check_keys(model.twin, situation)
+    warnings = signs.check_keys(model.twin, situation)
     steerable = {"head", "tilt"} <= set(model.twin.signals) and log.may_set("jack_pressure")
     decision = Decision.of(model, situation) if steerable else None
     held = np.zeros((whatif.RINGS, 2)) if "tilt" in model.twin.signals else None

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tbmjax.clearance.planning import outline_of
-from tbmjax.clearance.results import HORIZONS, NOTABLE_CHANCE, ClearanceForecast
+from tbmjax.clearance.results import HORIZONS, NOTABLE_CHANCE, ClearanceForecast, worst_of
 from tbmjax.results import about
 from tbmjax.shield import Situation, standing_of, whatif
 from tbmjax.text import say
@@ -25,8 +25,9 @@ def forecast_of(situation: Situation, course: Course, keys: list[int]) -> Cleara
     for horizon, gaps, covariance in zip(range(1, HORIZONS + 1), course.gaps, course.gap_covariance, strict=False):
         rows.append({"horizon": horizon} | outline.smallest(gaps.astype(float), covariance.astype(float), limit))
         around[str(horizon)] = outline(gaps)
-    tightest = min(rows, key=lambda row: row["gap_mm"])
-    figures = tightest | {"ring": rings.ring_name(int(tightest["horizon"])), "limit": limit}
+    smallest = pd.DataFrame(rows)
+    worst = worst_of(smallest)
+    figures = worst | {"ring": rings.ring_name(worst["horizon"]), "limit": limit}
     answer = say(
         "Over the next three rings the smallest gap should be {gap_mm:.0f} mm, at {ring} and {degrees}° from the "
         "crown; the chance that it is under {limit:g} mm is {chance_under_limit:.0%}.",
@@ -38,7 +39,8 @@ def forecast_of(situation: Situation, course: Course, keys: list[int]) -> Cleara
         warnings.append(
             say("At {ring} the measured gap of {gap:.0f} mm is already under the limit.", ring=last, gap=least)
         )
-    if tightest["chance_under_limit"] >= NOTABLE_CHANCE:
+    if worst["chance_under_limit"] >= NOTABLE_CHANCE:
+        figures["ring"] = rings.ring_name(worst["riskiest"])
         warnings.append(
             say("At {ring} the gap may fall under {limit:g} mm: the chance is {chance_under_limit:.0%}.", **figures)
         )
@@ -49,7 +51,7 @@ def forecast_of(situation: Situation, course: Course, keys: list[int]) -> Cleara
         table=whatif.forecast_table(rings, course, HORIZONS),
         unit=log.unit_of(rings.targets),
         answer=answer,
-        smallest=pd.DataFrame(rows),
+        smallest=smallest,
         limit_mm=limit,
         assumed_keys=keys[:HORIZONS],
         standing_fn=lambda: standing_of(situation),

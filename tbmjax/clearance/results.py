@@ -1,6 +1,7 @@
 """What the clearance job gives back."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,17 @@ from tbmjax.shield import ShieldForecast
 
 HORIZONS = 3  # rings that a forecast looks ahead: as far as a site plans its keys
 NOTABLE_CHANCE = 0.1  # of a gap under the limit, from which the forecast warns and the ring sheet turns amber
+
+
+def worst_of(smallest: pd.DataFrame) -> dict[str, Any]:
+    """The row of a forecast's `smallest` with the tightest gap, but with the largest `chance_under_limit` of any row.
+
+    A later ring's gap is less sure, so it may be wider and yet likelier to fall short. `riskiest` is its horizon.
+    """
+    rows = smallest.to_dict("records")
+    tightest = min(rows, key=lambda row: row["gap_mm"])
+    riskiest = max(rows, key=lambda row: row["chance_under_limit"])
+    return {**tightest, "chance_under_limit": riskiest["chance_under_limit"], "riskiest": riskiest["horizon"]}
 
 
 @dataclass(frozen=True, kw_only=True)

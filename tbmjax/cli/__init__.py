@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+__all__ = ["main"]
+
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.-]+)'")
 # Most commands spend far longer compiling than running, and these flags halve that. An unknown extra option is ignored.
 _QUICK_COMPILATION = (

@@ -32,13 +32,13 @@ def line(text: Any, *, error: bool = False) -> None:
 
 def _plain(sentence: str) -> str:
     """With names such as head_vertical in the words that a page has for them."""
-    return tbmjax.report.language.translate(sentence, "en")
+    return tbmjax.report.translate(sentence, "en")
 
 
 def _in_words(rows: Any, result: Any) -> Any:
     """A table of a `result` with the headers and the names that a page has."""
     language = tbmjax.report.language
-    units = tbmjax.report.evaluations.units_of(result)
+    units = tbmjax.report.units_of(result)
     names = rows.select_dtypes(exclude="number").map(lambda value: language.cell(value, "en"), na_action="ignore")
     return rows.assign(**names).rename(columns=lambda name: language.label((name, units.get(name, "")), "en"))
 

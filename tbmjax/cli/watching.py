@@ -42,7 +42,7 @@ class _Outputs:
         """Write whatever is due, or raise an `InputError`. An unchanged page is renewed, to show that it is live."""
         if self._sheet is not None and time.monotonic() >= self._due:
             tbmjax.report.write(self._out, self._sheet, language=self._language, inputs=self._inputs, live=True)
-            self._due = time.monotonic() + tbmjax.report.sheet.HEARTBEAT
+            self._due = time.monotonic() + tbmjax.report.HEARTBEAT
         self._record.flush()
 
 

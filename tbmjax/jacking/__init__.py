@@ -2,6 +2,7 @@
 
 The design is in `designing`. The forecast is in `model`: `tracking` takes `twin.bank` through a log's `readings`, from
 the design as its `prior`, and `risks` sets the force against its limit. `evaluation` scores it beside the `baselines`.
+`nowcast` adds what the other channels read in the same row, and `explanation` shares that out among them.
 """
 
 import lazy_loader

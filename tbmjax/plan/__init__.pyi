@@ -7,5 +7,3 @@ from .jacks import tilt_matrix as tilt_matrix
 from .planner import excess as excess
 from .planner import solve as solve
 from .plant import Plant as Plant
-from .plant import bridged as bridged
-from .plant import spread as spread

@@ -36,12 +36,16 @@ CONFIG = PlannerConfig()
 
 
 class _Search(NamedTuple):
-    """The `settings` so far, their `cost`, the `size` of the last full step, and how many `steps` were taken."""
+    """The `settings` so far and their `cost`; the `size` of the last full step, and how many `steps` were taken.
+
+    `reach` is the longest share of the next step that is tried. It is 1 unless the last step gained at no length.
+    """
 
     settings: Float[Array, " settings"]
     cost: Float[Array, ""]
     size: Float[Array, ""]
     steps: Int[Array, ""]
+    reach: Float[Array, ""]
 
 
 def solve(
@@ -57,8 +61,9 @@ def solve(
         start: The settings to begin from.
 
     Returns:
-        The best settings, and the sum of their squared residuals.
+        The best settings that were found, which never cost more than the start, and the sum of their squared residuals.
     """
+    start = jnp.asarray(start, float)
     lengths = 0.5 ** np.arange(CONFIG.lengths)
 
     def residuals_twice(flat: Array) -> tuple[Array, Array]:
@@ -71,17 +76,27 @@ def solve(
         curvature = slopes.T @ slopes
         curvature += jnp.diag(1e-6 * jnp.diag(curvature) + 1e-9)  # for settings that nothing depends on
         step = jnp.nan_to_num(jax.scipy.linalg.solve(curvature, slopes.T @ residuals, assume_a="pos"))
-        trials = search.settings[None] - lengths[:, None] * step[None]
+        trials = search.settings[None] - search.reach * lengths[:, None] * step[None]
         costs = jnp.sum(jax.vmap(residuals_twice)(trials)[0] ** 2, 1)
+        costs = jnp.where(jnp.isnan(costs), jnp.inf, costs)
         best = jnp.argmin(costs)
-        return _Search(trials[best], costs[best], jnp.max(jnp.abs(step)), search.steps + 1)
+        cost = jnp.sum(residuals**2)
+        gains = costs[best] < cost
+        return _Search(
+            settings=jnp.where(gains, trials[best], search.settings),
+            cost=jnp.where(gains, costs[best], cost),
+            size=search.reach * jnp.max(jnp.abs(step)),
+            steps=search.steps + 1,
+            reach=jnp.where(gains, 1.0, search.reach * lengths[-1] / 2),
+        )
 
     def unfinished(search: _Search) -> Bool[Array, ""]:
         return (search.size > CONFIG.tolerance) & (search.steps < CONFIG.most_steps)
 
     unknown = jnp.asarray(np.inf, float)
+    first = _Search(start.ravel(), cost=unknown, size=unknown, steps=jnp.zeros((), int), reach=jnp.ones(()))
     with jax.default_matmul_precision("highest"):
-        found = lax.while_loop(unfinished, improve, _Search(start.ravel(), unknown, unknown, jnp.zeros((), int)))
+        found = lax.while_loop(unfinished, improve, first)
     return found.settings.reshape(start.shape), found.cost
 
 

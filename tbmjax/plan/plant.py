@@ -6,29 +6,18 @@ On each axis, head and tail [mm] follow from their last four values and the last
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Float
 
+from tbmjax.metrics import robust_spread
 from tbmjax.physics import Value
 
-LAGS = 4
+LAGS = 4  # rings that a plant remembers: about a shield's length
 _SPIKE = 10.0  # spreads of a step, beyond which a ring stays out of the fit
-
-
-def spread(values: Float[np.ndarray, "rings ..."]) -> Float[np.ndarray, "..."]:
-    """1.48 median absolute deviations of each column, which is the standard deviation of normal values."""
-    return 1.4826 * np.nanmedian(np.abs(values - np.nanmedian(values, 0)), 0)
 
 
 def _windows(values: np.ndarray, count: int) -> np.ndarray:
     """(rings from `LAGS` on, count, ...): each ring's own value and those before it, the latest first."""
     return values[np.arange(LAGS, len(values))[:, None] - np.arange(count)[None]]
-
-
-def bridged(values: Float[np.ndarray, "rings ..."]) -> Float[np.ndarray, "rings ..."]:
-    """The `values`, with straight lines across what is missing."""
-    table = pd.DataFrame(values.reshape(len(values), -1)).interpolate(limit_direction="both")
-    return table.to_numpy().reshape(values.shape)
 
 
 def _least_squares(inputs: np.ndarray, outputs: np.ndarray, drifting: bool) -> np.ndarray:
@@ -72,7 +61,7 @@ class Plant(NamedTuple):
         """
         postures = _windows(posture, LAGS + 1)
         tilts = _windows(tilt, LAGS + 1)
-        calm = np.abs(np.diff(postures, axis=1)) <= _SPIKE * spread(np.diff(posture, axis=0))
+        calm = np.abs(np.diff(postures, axis=1)) <= _SPIKE * robust_spread(np.diff(posture, axis=0))
         weights = []
         for axis in range(2):
             inputs = np.column_stack(

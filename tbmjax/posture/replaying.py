@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.plan import Driven, Plant, bridged, steering, under_advice
+from tbmjax.plan import Driven, Plant, steering, under_advice
 from tbmjax.posture.model import GOALS, PostureModel, fit
 from tbmjax.posture.results import Replay
 from tbmjax.results import about
-from tbmjax.shield import Rings, crew_step_of, evidence, policy_of, signals_of
+from tbmjax.shield import Rings, crew_step_of, policy_of, signals_of, signs
 from tbmjax.site import DEVIATIONS
 from tbmjax.text import say
 
@@ -35,6 +36,12 @@ class ReplayConfig:
 
 
 CONFIG = ReplayConfig()
+
+
+def bridged(values: Float[np.ndarray, "rings ..."]) -> Float[np.ndarray, "rings ..."]:
+    """The `values`, with straight lines across what is missing."""
+    table = pd.DataFrame(values.reshape(len(values), -1)).interpolate(limit_direction="both")
+    return table.to_numpy().reshape(values.shape)
 
 
 def _summary(driven: Driven, limit: float) -> dict[str, float]:
@@ -90,7 +97,7 @@ def replay(
     log.require(rings.quantities, within=len(rings) // 2)
     history = log.select(slice(first))
     model = model or fit(history)
-    unshown = evidence.check_jacks(model.twin, model.situation(log))
+    unshown = signs.check_jacks(model.twin, model.situation(log))
 
     read = np.stack([rings.readings.head, rings.readings.tail], 2)
     pressures = bridged(rings.jacks.pressures(log))

@@ -1,4 +1,4 @@
-from . import evidence as evidence
+from . import signs as signs
 from . import whatif as whatif
 from . import wording as wording
 from .advice import Decision as Decision

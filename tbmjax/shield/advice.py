@@ -10,7 +10,7 @@ import pandas as pd
 from tbmjax import physics
 from tbmjax.errors import InputError
 from tbmjax.plan import steering
-from tbmjax.shield import evidence
+from tbmjax.shield import signs
 from tbmjax.shield.model import CONFIG, ShieldModel, Situation
 from tbmjax.shield.rings import Rings
 from tbmjax.shield.sensors import BAR
@@ -110,7 +110,7 @@ class Decision:
         rings.log.require(rings.jacks.names)
         rings.log.require(DEVIATIONS, within=CONFIG.stale_rings)
         policy = policy_of(rings, situation.crew_step)
-        warnings = evidence.check_jacks(model.twin, situation)
+        warnings = signs.check_jacks(model.twin, situation)
         current = rings.jacks.pressures(rings.log)[-1]
         problem, moves = steering.steer(
             model.twin, situation.state, rings.turns_ahead(RINGS), current, policy, np.array(fewest)

@@ -52,7 +52,7 @@ def limit_warnings(rings: Rings, course: Course) -> list[str]:
                 )
                 passed.append(warning)
             further = abs(mean[worst, axis, index]) - abs(now[axis, index]) > course.spread[worst, axis, index]
-            if abs(mean[worst, axis, index]) >= limit and (further or not beyond):
+            if abs(mean[worst, axis, index]) > limit and (further or not beyond):
                 warning = say(
                     "The {end} is likely to be beyond the limit of {limit:g} mm: {offset} at {ring}.",
                     end=end,

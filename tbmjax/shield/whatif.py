@@ -10,7 +10,7 @@ import pandas as pd
 from tbmjax import programs
 from tbmjax.errors import InputError
 from tbmjax.plan import steering
-from tbmjax.shield import evidence
+from tbmjax.shield import signs
 from tbmjax.shield.model import Situation
 from tbmjax.shield.rings import Rings
 from tbmjax.shield.sensors import BAR, CONFIG
@@ -90,7 +90,7 @@ def what_if(twin: SteeringTwin, situation: Situation, given: Given) -> WhatIf:
     warnings = []
     if not table.empty:
         jacks = rings.jacks.actuators(rings.log)
-        warnings = evidence.check_jacks(twin, situation) if "head" in twin.signals else []
+        warnings = signs.check_jacks(twin, situation) if "head" in twin.signals else []
         outside = ((pressures < jacks.lower) | (pressures > jacks.upper)).any(0)
         if outside.any():
             beyond = ", ".join(np.array(names)[outside])

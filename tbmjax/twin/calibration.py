@@ -13,6 +13,7 @@ from jaxtyping import Bool, Float
 from tbmjax import engine, learn
 from tbmjax.intervals import Interval
 from tbmjax.twin.misfit import CONFIG, EFFECTS, ENGINE_EFFECTS, GAINS, SCENE, Problem, linearise
+from tbmjax.twin.regression import linear_fit
 
 LOADS = ("thrust", "face_pressure", "torque")
 DIMENSIONS = [name for name, known in engine.PARAMETERS.items() if not known.stated]
@@ -73,12 +74,10 @@ def _jack_effects(
     residuals: Float[np.ndarray, " residuals"], slopes: Float[np.ndarray, "residuals normals"]
 ) -> tuple[Float[np.ndarray, " 3"], Float[np.ndarray, " 3"]]:
     """The factors of `ENGINE_EFFECTS` and their standard errors, if they are set free while the scene is held."""
-    free = slopes[:, GAINS.start :] * np.sqrt(CONFIG.rings_per_observation)
-    has_prior = np.diag(np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop)
-    covariance = np.linalg.pinv(free.T @ free + has_prior + 1e-9 * np.eye(len(has_prior)))
-    step = -covariance @ (free.T @ residuals * np.sqrt(CONFIG.rings_per_observation))
-    last = slice(-len(ENGINE_EFFECTS), None)
-    return ENGINE_EFFECTS + step[last], np.sqrt(np.diag(covariance)[last])
+    each_ring = np.sqrt(CONFIG.rings_per_observation)  # counts by itself here
+    has_prior = np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop
+    step, errors = linear_fit(each_ring * slopes[:, GAINS.start :], -each_ring * residuals, has_prior + 1e-9)
+    return ENGINE_EFFECTS + step[~has_prior], errors[~has_prior]
 
 
 def fit(

@@ -7,6 +7,7 @@ moves are those that the twin believed, so spikes do not count, and plain least 
 import numpy as np
 from jaxtyping import Float
 
+from tbmjax.twin.regression import linear_fit
 from tbmjax.twin.steering import SteeringTwin, Trace
 
 _RINGS_PER_FEATURE = 2  # with fewer, a regression shows nothing
@@ -21,10 +22,9 @@ def _standard_scores(
     if not varying[0] or len(inputs) < _RINGS_PER_FEATURE * varying.sum():
         return np.zeros(len(sizes))
     inputs = inputs / np.where(varying, sizes, np.inf)
-    inverse = np.linalg.inv(inputs.T @ inputs + 1e-6 * np.eye(inputs.shape[1]))
-    coefficients = inverse @ inputs.T @ moves
+    coefficients, errors = linear_fit(inputs, moves, precision=np.full(len(sizes), 1e-6))
     noise = np.sum((moves - inputs @ coefficients) ** 2) / (len(inputs) - varying.sum())
-    return coefficients / np.sqrt(noise * np.diag(inverse) + 1e-12)
+    return coefficients / (np.sqrt(noise) * errors + 1e-6)
 
 
 def effect_scores(

@@ -1,4 +1,4 @@
-"""A linear regression that the estimator learns row by row."""
+"""Linear regression: of all rows at once, or by the estimator row by row."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -7,6 +7,22 @@ from jaxtyping import Array, Float
 from tbmjax.twin import estimator
 from tbmjax.twin.estimator import Belief
 from tbmjax.twin.walking import walk
+
+
+def linear_fit(
+    features: Float[np.ndarray, "rows features"],
+    readings: Float[np.ndarray, " rows"],
+    precision: Float[np.ndarray, " features"],
+) -> tuple[Float[np.ndarray, " features"], Float[np.ndarray, " features"]]:
+    """Least squares, with the coefficients' standard errors for readings whose own variance is 1.
+
+    Args:
+        features: What the coefficients multiply.
+        readings: What that is to give.
+        precision: Of each coefficient's prior about 0. It is above 0, however little, so that there is one answer.
+    """
+    covariance = np.linalg.inv(features.T @ features + np.diag(precision))
+    return covariance @ features.T @ readings, np.sqrt(np.diag(covariance))
 
 
 def _take_in(_: None, belief: Belief, row: tuple[Array, Array, Array]) -> tuple[Belief, Array]:

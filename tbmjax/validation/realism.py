@@ -8,7 +8,8 @@ from jaxtyping import Float
 
 from tbmjax import simulate, site
 from tbmjax.errors import InputError
-from tbmjax.plan import Plant, spread
+from tbmjax.metrics import robust_spread
+from tbmjax.plan import Plant
 from tbmjax.text import say
 
 DRIVES = 20
@@ -74,13 +75,13 @@ def statistics_of(log: site.Log) -> dict[str, float]:
     return {
         "head_response": response[4, 0],
         "tail_response": response[0, 1],
-        "tail_steps": spread(steps[:, 1]).mean(),
+        "tail_steps": robust_spread(steps[:, 1]).mean(),
         "head_with_tail": _rank_correlation(steps[:, 0], steps[:, 1]),
-        "tilt_spread": spread(tilt).mean() / np.nanmedian(fitted[:, 0]),
+        "tilt_spread": robust_spread(tilt).mean() / np.nanmedian(fitted[:, 0]),
         "tilt_smoothness": _rank_correlation(tilt_steps[1:], tilt_steps[:-1]),
         "uneven_pressure": np.nanstd(pressure - fitted @ plane.T),
         "thrust_with_penetration": _rank_correlation(steps_of("thrust"), steps_of("penetration")),
-        "torque_steps": 100 * float(spread(steps_of("torque"))) if "torque" in log else np.nan,
+        "torque_steps": 100 * float(robust_spread(steps_of("torque"))) if "torque" in log else np.nan,
     }
 
 

@@ -142,3 +142,8 @@ def test_keys_that_the_gaps_contradict_are_refused_and_idle_ones_are_named(rings
         clearance.advise(log.with_readings(log.raw.assign(key_position=(keys + 7) % 16 + 1)))
     shuffled = log.with_readings(log.raw.assign(key_position=np.random.default_rng(0).permutation(keys)))
     assert any("keys on the gaps" in said for said in clearance.advise(shuffled).warnings)
+
+
+def test_the_chance_that_is_quoted_is_the_largest_though_that_ring_is_not_the_tightest():
+    smallest = pd.DataFrame({"horizon": [1, 2, 3], "gap_mm": [31, 30, 32], "chance_under_limit": [0.02, 0.07, 0.11]})
+    assert clearance.worst_of(smallest) == {"horizon": 2, "gap_mm": 30, "chance_under_limit": 0.11, "riskiest": 3}

@@ -94,3 +94,14 @@ def test_the_front_runs_from_no_change_to_the_whole_plan_and_hardly_moves_with_r
     shares, found = steering.front(far, moves)
     assert found[:, 2].min() == 0 and shares[found[:, 0].argmin(), 0] == 1
     np.testing.assert_allclose(steering.front(far, 1.0001 * moves)[1], found, atol=0.01)
+
+
+@pytest.mark.parametrize("start", [5, 1e4])
+def test_a_step_into_nan_is_cut_short(start):
+    found, cost = plan.solve(lambda x: jnp.log(x / 0.1), np.array([start]))
+    assert found[0] == pytest.approx(0.1, abs=1e-3) and cost < 1e-4
+
+
+def test_a_step_that_is_too_long_at_every_length_is_cut_further():
+    found, _ = plan.solve(jnp.arctan, jnp.array([300.0]))
+    assert found[0] == pytest.approx(0, abs=1e-3)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tbmjax import InputError, simulate
-from tbmjax.plan.plant import spread
+from tbmjax.metrics import robust_spread
 from tbmjax.simulate.sensors import plant
 
 
@@ -43,7 +43,7 @@ def test_jacking_forces_scatter_from_reading_to_reading_as_real_ones_do():
     steps = [
         np.diff(np.log(table.jacking_force)) for seed in range(3) for table in simulate.jacking(seed).logs.values()
     ]
-    sizes = list(map(spread, steps))
+    sizes = list(map(robust_spread, steps))
     assert min(sizes) < 0.22 < max(sizes)
 
 

@@ -299,6 +299,8 @@ def test_the_known_headers_and_the_kinds_agree():
     assert spelt - kinds == no_readings
     # These two are read only where a project file names them.
     assert kinds - spelt == {"friction_angle", "cohesion"}
+    for name in spelt & set(quantities.KINDS):
+        assert headers.recognise(headers.Header(name)) == (name, "")
 
 
 def test_a_new_kind_is_screened_by_its_fields(monkeypatch):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tbmjax import engine
-from tbmjax.twin import Reading, Settings, SteeringTwin, prior
+from tbmjax.twin import Reading, Settings, SteeringTwin, effect_scores, prior, steering
 
 
 def exactly(scene):
@@ -48,3 +48,18 @@ def test_it_works_under_jit_vmap_and_grad():
     heads, slopes = jax.jit(jax.vmap(jax.value_and_grad(head)))(np.array([0.0, 10.0]))
     assert float(heads[0]) == pytest.approx(1.0) and slopes[0] > 0
     np.testing.assert_allclose(slopes, (heads[1] - heads[0]) / 10, rtol=1e-4)
+
+
+def test_the_jacks_effect_is_found_with_its_sign_and_axis_though_the_crew_reacts():
+    """The tilt lifts the head, and the other axis's pushes it left. Each ring's tilt also answers the last move."""
+    rng = np.random.default_rng(0)
+    twin = SteeringTwin.from_engine(exactly(engine.example("epb")))
+    head, tilt = np.zeros((2, 400, 2))
+    for ring in range(2, 400):
+        step = rng.normal(0, 3, 2) - 2 * (head[ring - 1] - head[ring - 2])
+        tilt[ring] = tilt[ring - 1] + step
+        head[ring] = head[ring - 1] + np.array([-0.2, 0.2]) * step[1] + rng.normal(0, 1, 2)
+    readings = jax.tree.map(lambda one: np.broadcast_to(one, (400, *np.shape(one))), Reading(tail=np.zeros(2)))
+    _, trace = steering.walk_through(twin, twin.init(), readings._replace(head=head, tilt=tilt))
+    (horizontal, horizontal_across), (vertical, vertical_across) = effect_scores(twin, trace, "tilt", {"head": 1.0})
+    assert vertical > 8 and horizontal_across < -8 and max(abs(horizontal), abs(vertical_across)) < 3

@@ -2,7 +2,7 @@
 
 `inputs` reads a project into cells along the drive. Each of the published `methods`, and the `default` that rests on
 measured `cases`, is a list of `steps`; `shared_steps` has those that several use. The `calculator` turns them into
-forces, `capacity` sets the limits and `stations` places the stations. `calculation` sets it all out as a table, and
+forces, `capacity` sets the limits and `stations` places the stations. `worksheet` sets it all out as a table, and
 `job` makes the result.
 """
 

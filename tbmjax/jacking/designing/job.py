@@ -8,7 +8,7 @@ import pandas as pd
 
 from tbmjax import site
 from tbmjax.errors import InputError
-from tbmjax.jacking.designing import calculation, inputs
+from tbmjax.jacking.designing import inputs, worksheet
 from tbmjax.jacking.designing.calculator import Calculator
 from tbmjax.jacking.designing.capacity import Capacity
 from tbmjax.jacking.designing.default import DEFAULT_METHOD
@@ -70,8 +70,8 @@ def design(project: str | Path | dict | site.Project, *, method: str = DEFAULT_M
         raise InputError("The force is beyond any number. Check the curves' radii and the units in the project file.")
 
     capacity = Capacity.of(project, calculator.given, length)
-    parts = {say("input"): calculation.input_steps(calculator), **steps}
-    parts[say("design")] = calculation.force_steps(calculator, steps[method], pushes[method])
+    parts = {say("input"): worksheet.input_steps(calculator), **steps}
+    parts[say("design")] = worksheet.force_steps(calculator, steps[method], pushes[method])
     layout = None
     if capacity.least is not None:
         layout = place_stations(
@@ -110,9 +110,9 @@ def design(project: str | Path | dict | site.Project, *, method: str = DEFAULT_M
         methods=_methods_table(calculator, steps, peaks),
         forces=forces,
         sensitivity=_sensitivity(calculator, method, peaks[method]),
-        steps=calculation.table_of(parts, cell),
+        steps=worksheet.table_of(parts, cell),
         limits=limits.assign(utilisation=peaks[method] / limits.capacity_kn),
-        coefficients=calculation.coefficients_table(calculator),
+        coefficients=worksheet.coefficients_table(calculator),
         ground=_ground_table(calculator, steps[method]),
         stations=layout.table() if layout else None,
         sections=_sections_table(calculator, layout) if layout else None,

@@ -13,6 +13,8 @@ from tbmjax.report.templating import template
 from tbmjax.sheet import RingSheet
 from tbmjax.text import say
 
+__all__ = ["HEARTBEAT", "render"]
+
 HEARTBEAT = 60.0  # s: a live page is written at least this often, and says so if it is three times as old
 _REFRESH = 2  # s between a live page's reloads
 # In print, as measured in Chromium and rounded up [px]: what A4 has room for, the fullest sheet without its warnings,

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tbmjax.clearance import ClearanceForecast
+from tbmjax.clearance import worst_of
 from tbmjax.posture import PostureAdvice
 from tbmjax.report.labels import plain_words
 from tbmjax.report.sheet import paths, tiles
@@ -40,17 +40,13 @@ def content(sheet: RingSheet, standing: Standing) -> Content:
     return found
 
 
-def _tightest(gaps: ClearanceForecast) -> pd.Series:
-    return gaps.smallest.iloc[gaps.smallest.gap_mm.argmin()]
-
-
 def _section_panel(sheet: RingSheet, standing: Standing) -> Panel:
     gaps = sheet.gaps
     section = Section(None)
     if gaps is not None:
-        tightest = _tightest(gaps)
-        section = Section(gaps.outline.set_index("degrees")[f"{tightest.horizon:.0f}"])
-        section.tightest(tightest.degrees, tightest.gap_mm, tiles.state_ahead(gaps))
+        worst = worst_of(gaps.smallest)
+        section = Section(gaps.outline.set_index("degrees")[str(worst["horizon"])])
+        section.tightest(worst["degrees"], worst["gap_mm"], tiles.state_ahead(gaps))
         if gaps.assumed_keys and standing.key_positions:
             key = gaps.assumed_keys[0]
             section.key(360 * key / standing.key_positions, key)
@@ -100,12 +96,12 @@ def _outlook_panel(sheet: RingSheet, outlooks: dict[str, Outlook]) -> Panel:
         title = say("{count} rings", count=outlooks["held"].rings)
         rows.append([title, *(say("path {size:.0f} mm off", size=outlook.rms) for outlook in outlooks.values())])
     if sheet.gaps:
-        tightest = _tightest(sheet.gaps)
+        worst = worst_of(sheet.gaps.smallest)
         gap = say(
             "{gap_mm:.0f} mm ({lower_mm:.0f} to {upper_mm:.0f}) at {ring}, {degrees:.0f}°; {chance_under_limit:.0%} "
             "chance under the limit",
-            ring=ring_words(sheet.next_ring, int(tightest.horizon)),
-            **tightest.to_dict(),
+            ring=ring_words(sheet.next_ring, worst["horizon"]),
+            **worst,
         )
         rows.append([say("Gap"), gap])
     head = ["", *(titles[plan] for plan in outlooks)] if outlooks else ["", say("The tightest of three rings")]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tbmjax.clearance import NOTABLE_CHANCE, ClearanceForecast
+from tbmjax.clearance import NOTABLE_CHANCE, ClearanceForecast, worst_of
 from tbmjax.report.sheet.outlook import Outlook
 from tbmjax.report.sheet.pieces import State, Tile
 from tbmjax.shield import Standing
@@ -68,9 +68,10 @@ def side_of(degrees: float) -> str:
 
 def state_ahead(gaps: ClearanceForecast) -> State:
     """Of the tightest gap in the next rings."""
-    if gaps.smallest.gap_mm.min() < gaps.limit_mm:
+    worst = worst_of(gaps.smallest)
+    if worst["gap_mm"] < gaps.limit_mm:
         return "beyond"
-    return "near" if gaps.smallest.chance_under_limit.max() >= NOTABLE_CHANCE else "within"
+    return "near" if worst["chance_under_limit"] >= NOTABLE_CHANCE else "within"
 
 
 def gap_tile(standing: Standing, gaps: ClearanceForecast) -> Tile:

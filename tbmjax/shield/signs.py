@@ -1,6 +1,7 @@
-"""What a log shows of the effect of the jacks and the keys, where the engine's prior has no say."""
+"""Whether the jacks and the keys act in a log as the signs and the places in its project file say."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tbmjax.twin.steering import Reading, SteeringTwin
 
 
 @dataclass(frozen=True)
-class EvidenceConfig:
+class SignsConfig:
     """When a log bears out its project file, and when it contradicts it. Scores are in standard errors.
 
     Attributes:
@@ -34,7 +35,7 @@ class EvidenceConfig:
     opposed_rings: int = 100
 
 
-CONFIG = EvidenceConfig()
+CONFIG = SignsConfig()
 _REMEDY = say(
     "Check jack_groups and the columns' signs in the project file: right and up are positive, looking forward"
 )
@@ -49,7 +50,7 @@ def _ends_are_opposed(readings: Reading, axis: int) -> bool:
 
 
 def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
-    """A warning for each axis on which the log shows no effect of the jacks. A tilt swings the head against the tail.
+    """Warnings where the log shows no effect of the jacks, or the opposite one. A tilt swings head against tail.
 
     Raises:
         InputError: If the log clearly contradicts the groups' places or the deviations' signs.
@@ -81,10 +82,12 @@ def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
         )
         for axis in (say("horizontal"), say("vertical"))
     )
-    warnings = [warning for warning, own in zip(unseen, scores[:, 0], strict=True) if own < CONFIG.seen]
-    if scores[:, 0].min() < -CONFIG.seen:
+    opposed = scores[:, 0] < -CONFIG.seen
+    unshown = (scores[:, 0] < CONFIG.seen) & ~opposed
+    warnings = []
+    if opposed.any():
         warnings.append(say("The deviations seem to move against the jacks. Check their signs and the groups' places."))
-    return warnings
+    return [*warnings, *compress(unseen, unshown)]
 
 
 def check_keys(twin: SteeringTwin, situation: Situation) -> list[str]:
