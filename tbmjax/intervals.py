@@ -49,6 +49,6 @@ class Interval(NamedTuple):
         return Interval(fn(self.predicted), np.minimum(*ends), np.maximum(*ends))
 
     def chance_above(self, limit: Any) -> Any:
-        """The chance of a value above the `limit`. Each side is taken as half of a normal distribution."""
+        """The chance of a value above the `limit`, to four decimals. Each side is half of a normal distribution."""
         side = np.where(limit > self.predicted, self.upper - self.predicted, self.predicted - self.lower)
-        return _normal_cdf(REACH * (self.predicted - limit) / np.maximum(side, 1e-12))
+        return _normal_cdf(REACH * (self.predicted - limit) / np.maximum(side, 1e-12)).round(4)

@@ -49,6 +49,10 @@ class Result:
 
     json_properties: ClassVar[tuple[str, ...]] = ()
 
+    def __init_subclass__(cls) -> None:
+        # IPython takes whichever it meets first, and each dataclass has a `__repr__` of its own with every field.
+        cls._repr_pretty_ = Result._repr_pretty_  # type: ignore[method-assign]
+
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints and metrics.json holds. Tables are still DataFrames."""
         values = {}

@@ -37,10 +37,9 @@ def _plain(sentence: str) -> str:
 
 def _in_words(rows: Any, result: Any) -> Any:
     """A table of a `result` with the headers and the names that a page has."""
-    language = tbmjax.report.language
     units = tbmjax.report.units_of(result)
-    names = rows.select_dtypes(exclude="number").map(lambda value: language.cell(value, "en"), na_action="ignore")
-    return rows.assign(**names).rename(columns=lambda name: language.label((name, units.get(name, "")), "en"))
+    names = rows.select_dtypes(exclude="number").map(lambda value: tbmjax.report.cell(value, "en"), na_action="ignore")
+    return rows.assign(**names).rename(columns=lambda name: tbmjax.report.label((name, units.get(name, "")), "en"))
 
 
 def table(rows: Any) -> None:

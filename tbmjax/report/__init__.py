@@ -23,13 +23,13 @@ from tbmjax.report import (  # noqa: F401 (each registers its reports)
 from tbmjax.report import sheet as sheet_page
 from tbmjax.report.charts import Chart
 from tbmjax.report.evaluations import units_of
-from tbmjax.report.language import LANGUAGES, label, translate
+from tbmjax.report.language import LANGUAGES, cell, label, translate
 from tbmjax.report.sheet import HEARTBEAT
 from tbmjax.results import Result
 from tbmjax.sheet import RingSheet, ShieldAdvice
 from tbmjax.simulate import Simulation
 
-__all__ = ["HEARTBEAT", "LANGUAGES", "figures", "html", "translate", "units_of", "write"]
+__all__ = ["HEARTBEAT", "LANGUAGES", "cell", "figures", "html", "label", "translate", "units_of", "write"]
 
 _DETAILS = "details.html"
 

@@ -101,5 +101,5 @@ class Outline(NamedTuple):
             "lower_mm": float(gap.lower),
             "upper_mm": float(gap.upper),
             "degrees": int(DEGREES[self(gaps).argmin()]),
-            "chance_under_limit": float(1 - gap.chance_above(limit)),
+            "chance_under_limit": float(gap.mapped(np.negative).chance_above(-limit)),
         }

@@ -96,7 +96,7 @@ def test_advice_lines_up_no_joint_and_honours_bans(drive, rings, model):
 def test_an_impossible_gap_names_what_binds(drive, model):
     advice = model.advise(with_project(drive, limits={"gap_mm": 45}))
     assert not advice.feasible and advice.binding_limit in advice.warnings[0]
-    assert advice.forecast.smallest.chance_under_limit.min() == pytest.approx(1, abs=1e-4)
+    assert advice.forecast.smallest.chance_under_limit.min() == 1
 
 
 def test_an_update_compiles_nothing(rings, compiling_nothing):
