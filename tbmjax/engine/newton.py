@@ -1,6 +1,7 @@
 """A damped Newton solve for a few unknowns, differentiated through its solution.
 
-It is written out because mapped drives run about twice as fast as with Optimistix (`benchmarks/solver_speed.py`).
+It is written out because mapped drives and their gradients run 1.6 times as fast as with Optimistix's fastest solver,
+or 1.3 times under gentle steering (`benchmarks/solver_speed.py`).
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """The one planner: continuous settings by Gauss-Newton, with limits as stiff residuals.
 
-It is written out because it tries all lengths of a step at once. Mapped plans then take about half the time of
-Optimistix's fastest solver, or less (`benchmarks/solver_speed.py`).
+It is written out because it tries several lengths of a step at once. Mapped plans then run 1.5 to 2.6 times as fast as
+with Optimistix's fastest solver (`benchmarks/solver_speed.py`).
 """
 
 from collections.abc import Callable
