@@ -53,6 +53,7 @@ class RingDetector(Detector):
     examples: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["scenario", *SIGNATURE]))
 
     def detect(self, log: site.Log, train_rows: int | None = None) -> Detection:
+        """Judge the rings of a `log`, but for its first `train_rows`. See `Detector.detect`."""
         return self._detection(log, train_rows, walk_through, only_open=False)
 
     def open_events(self, log: site.Log, walk_fn: Callable = walk_through) -> Detection:
@@ -103,6 +104,7 @@ class RingDetector(Detector):
         )
 
     def update(self, log: site.Log) -> Self:
+        """The detector after it has seen the rows of this `log` too."""
         table, _, tail = self._joined(log)
         return replace(self, rings=table[:-1], tail=tail)
 
@@ -159,7 +161,10 @@ class RingDetector(Detector):
 
     @classmethod
     def of_stored(cls, stored: store.Stored) -> Self:
-        """Format 1 has no setting and fewer columns. Its copy of the built-in examples gives way to today's."""
+        """The detector that was `stored`.
+
+        Format 1 has no setting and fewer columns. Its copy of the built-in examples gives way to today's.
+        """
         known, tail = stored_tables(stored)
         labels = pd.DataFrame(stored.facts["labels"], columns=["scenario", "source"])
         examples = labels.join(pd.DataFrame(stored.arrays["signatures"], columns=list(SIGNATURE)))

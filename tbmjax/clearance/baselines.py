@@ -42,7 +42,14 @@ def _last_step_loss(model: Any, batch: dict) -> Array:
 def fit_network(
     name: str, x: Float[np.ndarray, "cases *rings inputs"], y: Float[np.ndarray, "cases outputs"], seed: int
 ) -> Callable:
-    """The function from `x` to `y`. The `name` is "network" for an MLP, or "lstm" where each case has several rings."""
+    """Train a baseline network, and give its function from `x` to `y`.
+
+    Args:
+        name: "network" for an MLP, or "lstm" where each case has several rings.
+        x: Each case's inputs, in any units.
+        y: Each case's gaps.
+        seed: For the initial weights and the batches.
+    """
     inputs = x.shape[-1]
     outputs = y.shape[1]
     x_scaler = learn.Scaler.standard(x.reshape(-1, inputs))

@@ -34,7 +34,7 @@ class Ensemble(nnx.Module):
 
     @classmethod
     def of_stacked(cls, stacked: nnx.Module) -> "Ensemble":
-        """From one model whose arrays already have a first axis of members."""
+        """The ensemble of one `stacked` model, whose arrays already have a first axis of members."""
         ensemble = cls([nnx.Module()])
         ensemble.stacked = stacked
         return ensemble

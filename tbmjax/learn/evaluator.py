@@ -43,7 +43,9 @@ def last_value(measured: Float[np.ndarray, "rows targets"]) -> Method:
 
 
 def row_origins(rows: int, horizons: Sequence[float], longest: float = np.inf) -> dict[int, np.ndarray]:
-    """For each horizon, the last row whose targets each row's forecast may know. It is negative where there is none.
+    """For each of the `horizons`, the last row whose targets each row's forecast may know.
+
+    That row is negative where there is none.
 
     Raises:
         InputError: There is no horizon, or one is not a whole number of rows from 0 to `longest`.
@@ -233,7 +235,7 @@ def own_methods(methods: Methods, first_rows_fn: Callable[[int], Any], known: Se
 
 
 def choose_methods(names: Methods, known: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """The built-in methods that were asked for, with each group name and "all" spelt out.
+    """The built-in methods among the `names`, with each group name and "all" spelt out.
 
     Raises:
         InputError: A name is neither among the `known` ones nor among the `groups`.

@@ -89,7 +89,13 @@ def squared_loss(model: Any, batch: dict, predicted: Array | None = None) -> Flo
 
 
 def robust_loss(model: Any, batch: dict, predicted: Array | None = None) -> Float[Array, ""]:
-    """Like `squared_loss`, but an error beyond 1 counts by its absolute value."""
+    """Like `squared_loss`, but an error beyond 1 counts by its absolute value.
+
+    Args:
+        model: Any callable, such as an NNX or Equinox network.
+        batch: The inputs `x` and the targets `y`. A target that is NaN is left out.
+        predicted: `model(batch["x"])`, if the trainer has it already.
+    """
     return masked_mean(soft_absolute, _outputs(model, batch, predicted), batch["y"])
 
 

@@ -27,7 +27,14 @@ def _zeros(key: Array, shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 class Dense(nnx.Linear):
-    """Flax's linear layer in the current precision, with LeCun's initial weights from `rng`, times `gain`."""
+    """Flax's linear layer in the current precision, with LeCun's initial weights.
+
+    Args:
+        inputs: The width before it.
+        outputs: The width after it.
+        rng: Draws the initial weights.
+        gain: A factor on them.
+    """
 
     bias: nnx.Param
 
@@ -63,6 +70,7 @@ class MLP(nnx.Module):
         self.activation = activation
 
     def __call__(self, x: Float[Array, "*rows inputs"]) -> Float[Array, "*rows outputs"]:
+        """The outputs for one row `x`, or for many."""
         *hidden, last = self.layers
         x = jnp.asarray(x)
         for layer in hidden:
@@ -71,21 +79,35 @@ class MLP(nnx.Module):
 
 
 class Conv(nnx.Module):
-    """A convolution of width 3 that keeps the length. As one matrix product it trains 12 times as fast as `nnx.Conv`
-    on a CPU, at the jacking paper's size.
+    """A convolution of width 3 that keeps the length.
+
+    As one matrix product it trains 12 times as fast as `nnx.Conv` on a CPU, at the jacking paper's size.
+
+    Args:
+        inputs: The channels before it.
+        outputs: The channels after it.
+        rng: Draws the initial weights.
     """
 
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         self.dense = Dense(3 * inputs, outputs, rng)
 
     def __call__(self, x: Float[Array, "rows length inputs"]) -> Float[Array, "rows length outputs"]:
+        """The sequences `x` convolved, with zeros beyond both ends."""
         wide = jnp.pad(x, ((0, 0), (1, 1), (0, 0)))
         patches = jnp.concatenate([wide[:, :-2], x, wide[:, 2:]], 2)
         return self.dense(patches.reshape(-1, patches.shape[2])).reshape(*x.shape[:2], -1)
 
 
 class LSTM(nnx.Module):
-    """Flax's LSTM with `hidden` units, and a linear output at each step."""
+    """Flax's LSTM, with a linear output at each step.
+
+    Args:
+        inputs: The values of one step.
+        hidden: The number of units.
+        outputs: The values that it gives for each step.
+        seed: For the initial weights.
+    """
 
     def __init__(self, inputs: int, hidden: int, outputs: int, *, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
@@ -101,6 +123,7 @@ class LSTM(nnx.Module):
         self.output = Dense(hidden, outputs, rng)
 
     def __call__(self, x: Float[Array, "rows steps inputs"]) -> Float[Array, "rows steps outputs"]:
+        """The outputs after each step of the sequences `x`, each of which starts from a state of zeros."""
         start = jnp.zeros((len(x), self.output.in_features))
         steps = jnp.swapaxes(x, 0, 1)
         _, states = jax.lax.scan(lambda carry, step: self.cell(carry, step), (start, start), steps, unroll=_UNROLLED)
@@ -113,7 +136,14 @@ def _call(model: Any, x: Array) -> Array:
 
 
 def in_blocks(model: nnx.Module, x: np.ndarray, axis: int = 0, block: int = 256) -> np.ndarray:
-    """`model(x)` for any number of rows, compiled once. `axis` is where the output has its rows: 1 for an ensemble."""
+    """`model(x)` for any number of rows, compiled once.
+
+    Args:
+        model: Takes a batch of rows.
+        x: The rows.
+        axis: Where the output has its rows: 1 for an ensemble.
+        block: The rows of one compiled call.
+    """
     blocks = max(math.ceil(len(x) / block), 1)
     filled = np.zeros((blocks * block, *x.shape[1:]), jnp.result_type(float))
     filled[: len(x)] = x
@@ -127,7 +157,7 @@ def weights_of(model: nnx.Module) -> dict[str, np.ndarray]:
 
 
 def set_weights(model: nnx.Module, weights: dict[str, np.ndarray]) -> None:
-    """Put the arrays from `weights_of` into a model of the same structure."""
+    """Put the `weights` from `weights_of` into a `model` of the same structure."""
     for name, variable in _variables(model).items():
         variable.set_value(jnp.asarray(weights[name]))
 

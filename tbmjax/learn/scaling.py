@@ -35,6 +35,7 @@ class Scaler:
         return cls(low, np.where(varies(values), high - low, 1.0))
 
     def __call__(self, values: Table) -> Table:
+        """The `values`, less the centre and over the spread."""
         return (values - self.centre) / self.spread
 
     def undo(self, values: Table) -> Table:

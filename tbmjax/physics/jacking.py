@@ -118,7 +118,7 @@ def slurry_shear(consistency: Value, flow_index: Value, speed: Value, thickness:
 
 
 def pipe_friction(case: JackingCase, *, as_printed: bool = False) -> PipeFriction:
-    """Friction on one metre of pipe (Eq 4-21).
+    """Friction on one metre of the `case`'s pipe (Eq 4-21).
 
     `as_printed` follows the paper where it errs: it adds the arch's pressure to loads per metre, takes ε = 90° and
     C = 1.35, and counts the contact arc twice, which can leave the slurry no arc at all.
@@ -157,6 +157,9 @@ def pipe_friction(case: JackingCase, *, as_printed: bool = False) -> PipeFrictio
 
 
 def jacking_force(case: JackingCase, distance: Value, *, as_printed: bool = False) -> Array:
-    """Force [kN] after `distance` [m] of a straight drive in one soil (Eq 1-2)."""
+    """Force [kN] after `distance` [m] of a straight drive in one soil (Eq 1-2).
+
+    The `case` holds the pipe, the soil and the slurry. `pipe_friction` describes `as_printed`.
+    """
     friction = pipe_friction(case, as_printed=as_printed).total
     return face_force(case.unit_weight, case.cover, case.diameter) + friction * distance

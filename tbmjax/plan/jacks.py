@@ -60,11 +60,11 @@ class Actuators(NamedTuple):
         return cls(shares, to_tilt, per_tilt, for_each_group(lower), for_each_group(upper), for_each_group(step))
 
     def tilt(self, pressure: Value) -> Float[Array, " 2"]:
-        """The tilt [bar] of one ring's pressures, to the right and upward."""
+        """The tilt [bar], to the right and upward, of one ring's `pressure` (groups,) [bar]."""
         return jnp.sum(pressure[:, None] * self.to_tilt, 0)
 
     def wanted(self, current: Value, move: Value) -> Float[Array, " groups"]:
-        """The pressures after a `move` (2,) of the tilt, whatever the limits."""
+        """The `current` pressures [bar] after a `move` (2,) of the tilt [bar], whatever the limits."""
         return current + jnp.sum(self.per_tilt * move[None], 1)
 
     def nearest(self, current: Value, wanted: Value) -> Float[Array, " groups"]:

@@ -81,7 +81,10 @@ class Plant(NamedTuple):
     def disturbances(
         self, posture: Float[np.ndarray, "rings axes ends"], tilt: Float[np.ndarray, "rings axes"]
     ) -> Float[np.ndarray, "rings axes ends"]:
-        """What the plant does not explain of each ring of a log without gaps; 0 in the first four."""
+        """What the plant does not explain [mm] of a log's `posture` [mm] under its `tilt` [bar].
+
+        The log must have no gaps. The first four rings get 0.
+        """
         pairs = zip(_windows(posture, LAGS + 1), _windows(tilt, LAGS + 1), strict=True)
         found = [postures[0] - self.next(postures[1:], tilts) for postures, tilts in pairs]
         return np.pad(found, ((LAGS, 0), (0, 0), (0, 0)))

@@ -111,7 +111,7 @@ def steps(moves: Moves) -> Float[Array, "rings axes"]:
 
 
 def move_effect(step_response: Float[Array, "rings axes outputs"]) -> Float[Array, "rings axes outputs moves"]:
-    """What 1 bar of each move does, from the response to a lasting step of the tilt."""
+    """What 1 bar of each move does, from the `step_response`: the response to a lasting step of the tilt."""
     return jnp.einsum("hj...,jm->h...m", lagged(step_response), _SPREADING.copy(), precision="highest")
 
 
@@ -141,13 +141,28 @@ def _move_cost(
 
 
 def held_settings(twin: SteeringTwin, state: State, turn: Value, key: Value = None) -> Settings:
-    """The last ring's tilt, held along the design axis's `turn` (rings, 2), with untapered rings or the given `key`."""
+    """The settings that hold the last ring's tilt.
+
+    Args:
+        twin: The twin of steering.
+        state: Its state after that ring.
+        turn: The design axis's turn in each ring ahead (rings, 2).
+        key: The keys' turn, likewise. Without it, the rings have no taper.
+    """
     tilt = state.motion.past.level[:, twin.place("tilt")] if "tilt" in twin.signals else jnp.zeros(2)
     return Settings(jnp.broadcast_to(tilt, jnp.shape(turn)), turn, jnp.zeros_like(turn) if key is None else key)
 
 
 def problem_of(twin: SteeringTwin, state: State, turn: Value, current: Value, policy: Policy) -> Problem:
-    """The decision after the twin's last ring, whose pressures were `current`, before the design axis's `turn`."""
+    """The decision after the twin's last ring.
+
+    Args:
+        twin: The twin of steering.
+        state: Its state after that ring.
+        turn: The design axis's turn in each ring ahead (rings, 2).
+        current: That ring's pressures (groups,).
+        policy: What the plan has to keep to.
+    """
     motion = twin.motion
     inputs = twin.inputs(held_settings(twin, state, turn))
     effect = move_effect(motion.step_responses(state.motion, CONFIG.rings)[:, :, :2, 0])
@@ -165,12 +180,12 @@ def problem_of(twin: SteeringTwin, state: State, turn: Value, current: Value, po
 
 
 def course(problem: Problem, moves: Moves) -> Float[Array, "rings axes ends"]:
-    """The deviations of head and tail [mm] under the `moves`."""
+    """The deviations of head and tail [mm] that the `problem` expects under the `moves`."""
     return problem.held + jnp.sum(problem.effect * moves.T[None, :, None], 3)
 
 
 def residuals(problem: Problem, moves: Moves) -> Float[Array, " residuals"]:
-    """What the plan makes small: the deviations, the steps, and whatever passes a limit."""
+    """What the `problem`'s `moves` are to make small: the deviations, the steps, and whatever passes a limit."""
     policy = problem.policy
     jacks = policy.actuators
     # From far off, the line to follow comes back no faster than the limit on a correction allows.
@@ -199,19 +214,22 @@ def residuals(problem: Problem, moves: Moves) -> Float[Array, " residuals"]:
 
 
 def beats_a_tie(planned: Float[Array, ""], held: Float[Array, ""]) -> Bool[Array, ""]:
-    """Whether a plan is clearly better than holding the pressures, given the expected squared deviations of both."""
+    """Whether the `planned` mean squared deviation [mm²] is clearly smaller than that with the pressures `held`."""
     return jnp.sqrt(planned / held) < 1 - CONFIG.tie
 
 
 def worth_it(problem: Problem, moves: Moves) -> Bool[Array, ""]:
-    """Whether the `moves` gain more than a tie over holding the pressures, beside the forecast's uncertainty."""
+    """Whether the `moves` gain more than a tie over holding the pressures, beside the `problem`'s uncertainty."""
     planned = jnp.mean(course(problem, moves) ** 2) + problem.variance
     held = jnp.mean(problem.held**2) + problem.variance
     return beats_a_tie(planned, held)
 
 
 def best_moves(problem: Problem, fewest: Value = False) -> Moves:
-    """The best moves, or none where they gain nothing. With `fewest`, none either while the limit is not near."""
+    """The `problem`'s best moves, or none where they gain nothing.
+
+    With `fewest`, there are none either while the limit is not near.
+    """
     start = jnp.zeros((len(CONFIG.blocks), 2))
     moves, _ = solve(lambda moves: residuals(problem, moves), start)
     safe = jnp.max(jnp.abs(problem.held[: CONFIG.holding_rings])) <= CONFIG.margin * problem.policy.deviation
@@ -235,7 +253,10 @@ class Plan(NamedTuple):
 
 @programs.jit
 def plan_of(problem: Problem, moves: Moves) -> Plan:
-    """The `moves` as pressures within the limits. Without a move, pressures within them stay exactly as they are."""
+    """The `moves` as pressures within the `problem`'s limits.
+
+    Without a move, pressures that are within them stay exactly as they are.
+    """
     jacks = problem.policy.actuators
     current = problem.current
     within = jnp.all((current >= jacks.lower) & (current <= jacks.upper))
@@ -269,7 +290,10 @@ def steer(
 
 
 def trade_offs(shares: Value, problem: Problem, moves: Value) -> Float[Array, " 3"]:
-    """The RMS deviation of each axis [mm] and the largest change of a pressure [bar], at `shares` (2,) of the moves."""
+    """The `problem`'s three objectives, at `shares` (2,) of each axis's `moves`.
+
+    They are the RMS deviation of each axis [mm] and the largest change of a pressure [bar].
+    """
     moves = moves * shares[None]
     spread = jnp.sqrt(jnp.mean(course(problem, moves) ** 2, (0, 2)))
     change = problem.policy.actuators.wanted(0.0, moves[0])

@@ -76,7 +76,10 @@ def _with_unit(name: str) -> str:
 
 
 def label(text: Label, language: str) -> str:
-    """A column's header, or the title of an axis or a series. A name such as gap_mm has its unit put in brackets."""
+    """The `text` of a column's header, an axis or a series, in the `language`.
+
+    A name such as gap_mm has its unit put in brackets.
+    """
     if isinstance(text, tuple):
         name, unit = (label(part, language) for part in text)
         return f"{name} ({unit})" if unit else name
@@ -86,7 +89,7 @@ def label(text: Label, language: str) -> str:
 
 
 def cell(value: Any, language: str) -> str:
-    """A table's cell: a name in plain words, a number to four figures, and "yes" or "no" for a truth value."""
+    """A table's cell in the `language`: a `value` in plain words, to four figures, or as "yes" or "no"."""
     if isinstance(value, bool):
         value = "yes" if value else "no"
     return cell_text(name_in(value, language))

@@ -66,6 +66,7 @@ class Inspection(Result):
 
     @property
     def quantities(self) -> pd.DataFrame:
+        """The `readings` as a table, with a row for each quantity."""
         return pd.DataFrame.from_dict(self.readings, orient="index")
 
     def main_table(self) -> pd.DataFrame:

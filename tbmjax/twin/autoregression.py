@@ -156,7 +156,7 @@ class Autoregression(eqx.Module):
         return fresh._replace(belief=earlier.belief, errors=ErrorSize.of(earlier.errors.usual), staying=earlier.staying)
 
     def coefficients(self, state: State) -> Float[Array, "series equations features"]:
-        """The coefficients' means."""
+        """The coefficients' means in this `state`."""
         return state.belief.mean.reshape(self.equations, self.series, -1).swapaxes(0, 1)
 
     def _coefficient_covariance(self, state: State) -> Float[Array, "series equations features features"]:
@@ -209,6 +209,8 @@ class Autoregression(eqx.Module):
         """Take in one step's `reading`, and give each equation's innovation (series, equations).
 
         Args:
+            state: After the step before.
+            reading: The signals' levels; NaN where one is missing.
             after_gap: Whether steps were left out before it. The signals are then found anew, and nothing is learnt.
         """
         config = self.config
@@ -302,14 +304,20 @@ class Autoregression(eqx.Module):
     def error_responses(
         self, state: State, steps: int, by_crew: ArrayLike
     ) -> Float[Array, "steps series equations errors"]:
-        """How a unit error of each equation carries on, where the settings are chosen `by_crew`, or else held."""
+        """How a unit error of each equation carries on.
+
+        Args:
+            state: Has the coefficients.
+            steps: How far to follow it.
+            by_crew: Whether the crew answers it as usual, or else the settings are held.
+        """
         is_free = jnp.asarray(by_crew) & (np.arange(self.settings + self.plans) < self.settings)
         inputs = jnp.broadcast_to(jnp.where(is_free, jnp.nan, 0.0), (steps, self.series, len(is_free)))
         shocks = jnp.broadcast_to(jnp.eye(self.equations)[:, None], (self.equations, self.series, self.equations))
         return jax.vmap(lambda shock: self._from_rest(state, inputs, shock), out_axes=3)(shocks)
 
     def step_responses(self, state: State, steps: int) -> Float[Array, "steps series equations inputs"]:
-        """The levels after each setting or plan has risen by 1 and stayed there."""
+        """The levels over so many `steps` from the `state`, after each setting or plan has risen by 1 for good."""
         count = self.settings + self.plans
         rises = jnp.broadcast_to(jnp.eye(count)[:, None, None], (count, steps, self.series, count))
         no_shock = jnp.zeros_like(state.doubt)
@@ -346,11 +354,11 @@ class Autoregression(eqx.Module):
     def believed_path(
         self, state: State, inputs: Float[Array, "steps series inputs"]
     ) -> Float[Array, "steps series equations"]:
-        """The forecast's mean without the leaps that are still in doubt. Advice plans on it."""
+        """The mean of `forecast(state, inputs)` without the leaps that are still in doubt. Advice plans on it."""
         return self._run(self.coefficients(state), state.past, inputs, jnp.zeros_like(state.doubt))[0]
 
     def forecast(self, state: State, inputs: Float[ArrayLike, "steps series inputs"]) -> Path:
-        """The path under the `inputs`: the next levels of the settings, then of the plans.
+        """The path from the `state` under the `inputs`: the next levels of the settings, then of the plans.
 
         Where the settings are NaN, the crew steers as it usually does. A plan that is NaN stays as it is.
         """

@@ -92,5 +92,8 @@ def _pooled(twins: JackingTwin, case: tuple[State, Stretch, Float[Array, " twins
 def forecast(
     twins: JackingTwin, states: State, stretches: Stretch, weights: Float[np.ndarray, "cases twins"]
 ) -> Interval:
-    """The main jacks' force [kN] in each case: after its stretch, from its `states` and the twins' `weights` then."""
+    """The main jacks' force [kN] in each case, after its own of the `stretches`.
+
+    The `twins` start from that case's `states`, and are pooled with its `weights`.
+    """
     return each_row(_pooled, twins, (states, stretches, weights)).mapped(np.float64)

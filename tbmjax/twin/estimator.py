@@ -59,7 +59,13 @@ class ErrorSize(NamedTuple):
         return (self.recent + self.usual) / 2
 
     def following(self, square: Array, recent_memory: float, usual_memory: float) -> "ErrorSize":
-        """After one more error's `square`, or product of errors; NaN leaves it as it is. Memories are in readings."""
+        """The size after one more error.
+
+        Args:
+            square: Its square, or a product of errors. NaN leaves the size as it is.
+            recent_memory: The readings over which the recent size is a mean.
+            usual_memory: Likewise for the usual size.
+        """
         read = ~jnp.isnan(square)
         count = self.readings + read
 

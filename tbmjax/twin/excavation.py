@@ -157,7 +157,7 @@ class Excavation(eqx.Module):
     def forecast(
         self, state: State, conditions: Float[Array, " conditions"]
     ) -> tuple[Float[Array, " loads"], Float[Array, " loads"]]:
-        """The mean and the standard deviation of the next ring's log loads, at these log `conditions`.
+        """The mean and the standard deviation of the log loads one ring after the `state`, at log `conditions`.
 
         The mean is NaN for a load that has had no reading.
         """
@@ -165,7 +165,7 @@ class Excavation(eqx.Module):
         return jnp.where(state.unset, jnp.nan, mean), jnp.sqrt(doubt + self.noise_share * self.variance(state))
 
     def variance(self, state: State) -> Float[Array, " loads"]:
-        """The usual square of each load's innovation on this drive."""
+        """The usual square of each load's innovation on this drive, up to the `state`."""
         return jnp.maximum(state.size.variance, self.least_scatter**2)
 
     def _prior(self) -> Belief:

@@ -204,7 +204,7 @@ class JackingTwin(eqx.Module):
         return moved._replace(mean=moved.mean + face_change * (_only(FACE) + jnp.greater(stations, 0) * _only(RELIEF)))
 
     def update(self, state: State, reading: Reading) -> tuple[State, Innovation]:
-        """Advance over the reading's stretch and take it in. The innovation is in kN."""
+        """Advance the `state` over the `reading`'s stretch and take it in. The innovation is in kN."""
         belief = self._advanced(state.belief, reading.stretch, state.stations)
         before = _force(belief, state.stations)
 
@@ -252,7 +252,7 @@ class JackingTwin(eqx.Module):
         return updated, innovation
 
     def forecast(self, state: State, stretch: Stretch) -> Outlook:
-        """The main jacks' force after a `stretch`, with the stations that are at work now and no more."""
+        """The main jacks' force [kN] a `stretch` after the `state`, with the stations at work then and no more."""
         features = _features(state.stations)
         # Friction is never negative, so the drag cannot fall.
         belief = state.belief._replace(mean=state.belief.mean.at[FRICTION : USUAL + 1].max(0.0))

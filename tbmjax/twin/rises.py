@@ -127,7 +127,7 @@ class RiseTest(eqx.Module):
         )
 
     def update(self, state: State, ring: Ring) -> tuple[State, Verdict]:
-        """Judge one ring. Nothing that is said of it rests on a later one."""
+        """Judge the `ring` after the `state`. Nothing that is said of it rests on a later one."""
         twin, surprise = self.twin.update(state.twin, ring.reading)
         kept = jnp.where(ring.reading.restart, 0.0, 1.0)[None]
         lasting = _lengthened(kept * state.lasting, surprise.lasting)
@@ -167,7 +167,7 @@ class RiseTest(eqx.Module):
 
     @jax.jit
     def walk(self, state: State, rings: Ring) -> tuple[State, Verdict]:
-        """`update` for each of the `rings`, whose arrays have a first axis of rings, as have the verdicts'."""
+        """`update` the `state` with each of the `rings`. Their arrays and the verdicts' have a first axis of rings."""
         return jax.lax.scan(lambda state, ring: self.update(state, ring), state, rings)
 
     def _lengths(self) -> Float[Array, " windows"]:
@@ -226,6 +226,6 @@ def _lengthened(rises: Float[Array, "windows loads"], latest: Float[Array, " loa
 
 
 def walk_through(test: RiseTest, state: State, rings: Ring) -> tuple[State, Verdict]:
-    """As `RiseTest.walk`, for NumPy arrays of any length: the `state` after the `rings`, and the verdict on each."""
+    """As `test.walk`, for NumPy arrays of any length: the `state` after the `rings`, and the verdict on each."""
     state, verdicts = walk(RiseTest.update, test, state, rings)
     return state, jax.tree.map(lambda values: values.astype(float), verdicts)

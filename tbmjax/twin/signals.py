@@ -57,7 +57,13 @@ class SignalConfig:
     lasting_blocks: int = 5
 
     def threshold(self, false_events: float, columns: int, training_rows: int) -> float:
-        """In standard deviations: the t quantile that shares the `false_events` in 100 rings among all tests."""
+        """The alarm's threshold in standard deviations: the t quantile that shares the false events among all tests.
+
+        Args:
+            false_events: In 100 rings.
+            columns: How many signals are watched.
+            training_rows: How many rows gave the spreads. Fewer raise the threshold.
+        """
         chance = false_events / (100 * self.rows_per_ring) / (columns * _VIEWS * len(self.windows))
         freedom = max(training_rows / self.rows_per_freedom, self.least_freedom)
         return float(-stdtrit(freedom, chance / 2))
@@ -114,7 +120,7 @@ class SignalModel:
         return np.column_stack(views)
 
     def departures(self, values: Rows, places: Float[np.ndarray, " rows"]) -> Views:
-        """The `views` from their means in training, in standard deviations of a single row."""
+        """`views(values, places)` less their means in training, in standard deviations of a single row."""
         return (self.views(values, places) - self.centre) / self.spreads[0]
 
     def levels(self, departures: Views, first_row: int, earlier: Views, threshold: float) -> Views:
@@ -159,6 +165,11 @@ class SignalModel:
         """Each row's score in standard deviations, and the column that gives it.
 
         A view is set against its level or the training's, whichever is nearer, so that the way back is no event.
+
+        Args:
+            values: The readings, which show a frozen signal.
+            departures: Their `departures`.
+            levels: The departure at which each view has settled; 0 where it has not moved.
         """
         columns = values.shape[1]
         largest = self._standard_scores(departures)

@@ -236,7 +236,10 @@ class SteeringTwin(eqx.Module):
         return self._course(state, self.motion.forecast(state.motion, self.inputs(settings)))
 
     def nowcast(self, state: State, reading: Reading) -> Course:
-        """The next ring's gaps, given all of its `reading` but them. Without gauges, a what-if of its settings."""
+        """The gaps one ring after the `state`, given all of that ring's `reading` but them.
+
+        Without gauges, this is a what-if of the reading's settings.
+        """
         one_ring = Settings(*(jnp.asarray(part)[None] for part in (reading.tilt, reading.turn, reading.key)))
         path = self.motion.forecast(state.motion, self.inputs(one_ring))
         if self.shape is not None:
@@ -275,9 +278,12 @@ def _take_in(twin: SteeringTwin, state: State, ring: tuple[Reading, Settings | R
 def walk_through(
     twin: SteeringTwin, state: State, readings: Reading, ahead: Settings | Reading | None = None
 ) -> tuple[State, Trace]:
-    """Take in the `readings`, which are NumPy arrays with one row a ring.
+    """Take in many rings.
 
     Args:
+        twin: The twin of steering.
+        state: Its state before them.
+        readings: NumPy arrays with one row a ring.
         ahead: For each ring, the settings under which to forecast from it; or the next ring's reading, for a nowcast.
 
     Returns:

@@ -122,6 +122,8 @@ def compare_searches(
 ) -> pd.DataFrame:
     """The paper's Tables 4 and 5: `optimise` with each of the `algorithms` at each of the `SPANS`.
 
+    The `model`, the `limit` [mm], the `seed` and the `options` go to `optimise`.
+
     Returns:
         A row for each: its hypervolume, the mean gap [mm] and its narrowing [%] at the `pick`, and its generations.
     """

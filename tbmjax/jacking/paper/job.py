@@ -108,7 +108,10 @@ class _Scaled(nnx.Module):
 
 
 def train(pool: Pool, variant: str, seeds: Sequence[int] = (0,), steps: int = RECIPE.steps) -> learn.Ensemble:
-    """One network for each of the `seeds`, from the pool's scaled inputs to its scaled force. See `adapt`."""
+    """One network for each of the `seeds`, from the `pool`'s scaled inputs to its scaled force.
+
+    `adapt` trains each, and describes the `variant` and the `steps`.
+    """
     return learn.Ensemble([_Scaled(adapt(pool, variant, seed, steps=steps)) for seed in seeds])
 
 
@@ -166,10 +169,10 @@ def _line(pool: Pool, column: int) -> ForceFn:
 
 
 def calibrated_theory(pool: Pool) -> ForceFn:
-    """The physics alone: a constant and a factor on the theory's force. The result is like that of `fit`."""
+    """The physics alone: a constant and a factor on the theory's force, fitted to the `pool`. See `fit`."""
     return _line(pool, column=-1)
 
 
 def distance_line(pool: Pool) -> ForceFn:
-    """What the distance alone explains: a straight line along the drive. The result is like that of `fit`."""
+    """What the distance alone explains: a straight line along the drive, fitted to the `pool`. See `fit`."""
     return _line(pool, column=-2)

@@ -35,7 +35,7 @@ class Drive:
     readings: Readings
 
     def rows_at(self, rows: Int[np.ndarray, " rows"], origins: Int[np.ndarray, " rows"], horizon: float) -> Rows:
-        """The inputs of some `rows`. A nowcast has their own channels; a forecast only those at their `origins`."""
+        """The inputs of some `rows`. At a `horizon` of 0 m they have their own channels, else those at `origins`."""
         logged = origins if horizon else rows
         return np.column_stack([self.x[logged, _CHANNELS], self.x[rows, _PLACE]])
 
@@ -139,10 +139,10 @@ class Pool:
         return cls(data, x_scaler, y_scaler)
 
     def predictor(self, scaled_fn: ForceFn) -> ForceFn:
-        """A function from rows of `Drive.x` to their force [kN], from one that takes and gives the pool's scales."""
+        """A function from rows of `Drive.x` to their force [kN], from a `scaled_fn` that works in the pool's scales."""
         return lambda x: self.y_scaler.undo(scaled_fn(self.x_scaler(x)))
 
     def named_drives(self, adapted: learn.Adapted, x: Rows) -> Int[np.ndarray, " rows"]:
-        """The drive, from 0, to which the network's own discriminator assigns each of the rows `x` of `Drive.x`."""
+        """The drive, from 0, to which the `adapted` network's discriminator assigns each row `x` of `Drive.x`."""
         features = adapted.features(self.x_scaler(x))[0]
         return learn.in_blocks(adapted.networks[0].discriminator, features).argmax(1)

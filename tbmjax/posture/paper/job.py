@@ -27,7 +27,11 @@ _FEWEST_USUAL = 12  # rows; with fewer left in the training part, nothing is fil
 
 
 def geology_features(log: site.Log) -> pd.DataFrame:
-    """The cover, each soil's thickness within three diameters, and the nine soil properties weighted by those."""
+    """The ground at each row of the `log`; no columns where its project does not describe it.
+
+    The columns are the cover, each soil's thickness within three diameters, and the nine soil properties weighted by
+    those thicknesses.
+    """
     geology = site.geology_of(log.project)
     chainage = site.chainage_of(log)
     diameter = log.project.machine.diameter_m
@@ -84,7 +88,7 @@ class Inputs:
         return Inputs(self.known.iloc[:rows], self.measured.iloc[:rows], self.deviations[:rows])
 
     def at(self, rows: np.ndarray, measured_rows: np.ndarray) -> Float[np.ndarray, "rows inputs"]:
-        """What is known of some `rows`, beside what was measured in others."""
+        """What is known of some `rows`, beside what was measured in the `measured_rows`."""
         return np.column_stack([self.known.to_numpy()[rows], self.measured.to_numpy()[measured_rows]])
 
 
@@ -149,7 +153,7 @@ class PaperModel:
     def step(
         self, x: Float[np.ndarray, "rows inputs"], before: Float[np.ndarray, "rows 4"]
     ) -> Float[np.ndarray, "rows 4"]:
-        """The next deviations [mm], from rows of `Inputs.at` and the deviations `before`."""
+        """The next deviations [mm], from rows `x` of `Inputs.at` and the deviations `before`."""
         pairs = zip(self.selected, self.training.scaled(x, before), strict=True)
         return self.training.y_scaler.undo(np.column_stack([one.pipeline(own) for one, own in pairs]))
 
@@ -169,7 +173,10 @@ class PaperModel:
         return found
 
     def run_free(self, inputs: Inputs, start: int, nowcast: bool = False) -> Float[np.ndarray, "rows 4"]:
-        """The deviations [mm] from the row `start` to the end, given every logged input but no later deviation."""
+        """The deviations [mm] from the row `start` to the end, given all the `inputs` but no later deviation.
+
+        A `nowcast` knows each row's own measurements, and otherwise those of the row before.
+        """
         rows = np.arange(start, len(inputs))
         scaled = self.training.scaled(inputs.at(rows, rows if nowcast else rows - 1), inputs.deviations[rows - 1])
         paths = [one.pipeline.run_free(own) for one, own in zip(self.selected, scaled, strict=True)]
