@@ -15,6 +15,8 @@ BLACK = "#1c222b"
 TOP_DOWN = {"autorange": "reversed", "type": "category", "dtick": 1}  # an axis of names, with the first at the top
 _MOST_POINTS = 4000
 _MOST_SPANS = 300
+_NAME_HEIGHT = 15  # px for each name on an axis
+_FRAME_HEIGHT = 170  # px for the legend, the margins and the other axis
 
 
 def _listed(values: Any) -> list:
@@ -129,6 +131,12 @@ class Chart:
             place = {"yref": "paper", "y0": 0, "y1": 1, "x0": float(start) - 0.5, "x1": float(end) + 0.5}
             self.shapes.append(shade | place | {"showlegend": index == 0})
         return self
+
+    @property
+    def least_height(self) -> int:
+        """The height [px] at which the names on the y axis do not overlap."""
+        names = {name for trace in self.traces for name in trace.get("labels", ())}
+        return _FRAME_HEIGHT + _NAME_HEIGHT * len(names)
 
     def _axis(self, name: str, title: Label, language: str) -> dict[str, Any]:
         usual = {"automargin": True, "gridcolor": "#e6e8ec", "zerolinecolor": "#c9cdd4"}

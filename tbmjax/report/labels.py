@@ -32,7 +32,7 @@ _PLAIN = {
     "mantel_p": say("its p-value"),
     "mantel_r": say("Mantel correlation"),
     "mud_cake": say("mud cake"),
-    "mape": say("mean error as a share"),
+    "mape": say("mean error (%)"),
     "mse": say("mean squared error"),
     "no_physics": say("without physics"),
     "predicted": say("forecast"),

@@ -70,7 +70,7 @@ def _shown_items(part: Part, language: str) -> list[dict[str, Any]]:
     shown = []
     for item in part.items:
         if isinstance(item, Chart):
-            shown.append({"title": item.title, "chart": item.specification(language)})
+            shown.append({"title": item.title, "chart": item.specification(language), "height": item.least_height})
         elif len(item.rows):
             shown.append(_shown_table(item, language))
     return shown

@@ -119,7 +119,8 @@ def _searches(models: dict[str, paper.Online], budget: Budget, limit: float, see
     scores = pd.concat(compared, names=["model"])
     fronts = {span: paper.optimise(online, "nsga2", span, limit, seed, generations=generations) for span in paper.SPANS}
     points = pd.concat([pd.DataFrame(front.f, columns=names).assign(span=span) for span, front in fronts.items()])
-    picks = {0.0: series.filled(online.table.y)[online.known - 1]}
+    # The curve starts at the model's own gaps for the unchanged ring, so that its error does not look like a gain.
+    picks = {0.0: online.gaps(slice(online.known - 1, online.known))[0]}
     picks |= {span: paper.pick(front)[1] for span, front in fronts.items() if front.feasible}
     picked = (
         pd.DataFrame(picks, names).T.rename_axis("span").reset_index().melt("span", var_name="gap", value_name="mm")

@@ -35,7 +35,7 @@ def of_inputs(rings: paper.Table, seed: int) -> tuple[list[Exhibit], pd.DataFram
     quartiles = scaled.reset_index().melt("quantile", var_name="input", value_name="share_of_range")
     pairs = x.corr().rename_axis("input").reset_index().melt("input", var_name="other input", value_name="pearson_r")
     return [
-        table(1, say("The inputs in m, s, rad, kN and kPa, and the gaps in mm"), ranges),
+        table(1, say("The inputs in m, s, rad, kN and kPa (rpm in rad/s), and the gaps in mm"), ranges),
         figure(9, say("Their quartiles"), quartiles, Plot("heatmap", "quantile", "input", "share_of_range")),
         figure(
             "10a", say("Correlations among the inputs"), pairs, Plot("heatmap", "other input", "input", "pearson_r")

@@ -83,8 +83,12 @@ def table(number: int, title: str, rows: pd.DataFrame, printed: pd.DataFrame | N
 def figure(
     number: int | str, title: str, rows: pd.DataFrame, plot: Plot | None = None, printed: pd.DataFrame | None = None
 ) -> Exhibit:
-    """A paper's figure. Without a `plot`, its values are shown as a table."""
-    return Exhibit(f"figure-{number}", say("Figure {number}. {title}", number=number, title=title), rows, plot, printed)
+    """A paper's figure. Without a `plot`, its values are shown as a table.
+
+    A `number` such as "7-scores" names a second file for Figure 7.
+    """
+    numbered = say("Figure {number}. {title}", number=str(number).partition("-")[0], title=title)
+    return Exhibit(f"figure-{number}", numbered, rows, plot, printed)
 
 
 @dataclass(frozen=True)

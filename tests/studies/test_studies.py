@@ -91,6 +91,9 @@ def test_a_study_writes_its_page_and_each_table_beside_the_printed_values(run, t
         assert operators.narrowing_percent.nunique() > 1
         assert operators["narrowing_percent (paper, different data)"].dropna().tolist() == [30.87]
         assert pd.read_csv(tmp_path / "table-3.csv")["rmse (paper, different data)"].max() == 6.3
+        gaps = pd.read_csv(tmp_path / "figure-19.csv").groupby("span").mm.sum()
+        narrowing = pd.read_csv(tmp_path / "table-4.csv").narrowing_percent
+        np.testing.assert_allclose(100 * (1 - gaps.iloc[1:] / gaps[0.0]), narrowing, atol=0.01)
     if paper == "jacking":
         friction = pd.read_csv(tmp_path / "table-1.csv").set_index("method").tbmjax_kpa
         np.testing.assert_allclose(friction[["paper", "corrected"]], [2.23, 3.54], atol=0.01)
