@@ -14,7 +14,7 @@ from tbmjax.jacking.designing import Capacity, all_coefficients
 from tbmjax.jacking.designing.steps import values_of
 from tbmjax.jacking.readings import QUANTITIES
 from tbmjax.jacking.results import JackingForecast
-from tbmjax.jacking.risks import Risk, fit_warnings, station_warnings
+from tbmjax.jacking.risks import Risk, rise_warnings, start_warnings, station_warnings
 from tbmjax.jacking.tracking import Track
 from tbmjax.results import about
 from tbmjax.site import store
@@ -155,8 +155,9 @@ def predict(
     limit = Capacity.of(log.project, values_of(all_coefficients(), log.project), max(length, face, 1.0)).least
     risk = Risk.of(readings, onward, to_the_end, limit) if limit else None
     warnings = list(risk.warnings) if risk else []
+    warnings += rise_warnings(track)
     warnings += station_warnings(track, log.project)
-    warnings += fit_warnings(track, outlook.upper.iloc[0])
+    warnings += start_warnings(track)
     warnings += [*readings.warnings, *track.prior.warnings]
     if model:
         warnings += model.training.check(log.select(readings.used))

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from tbmjax import site
-from tbmjax.intervals import Interval
+from tbmjax.intervals import REACH, Interval
 from tbmjax.jacking.readings import Readings
 from tbmjax.jacking.tracking import Track
 from tbmjax.text import say
@@ -18,14 +18,17 @@ class RiskConfig:
     """When a forecast warns.
 
     Attributes:
-        station_chance: The chance of passing the limit at which the next station is due.
-        fit_readings: The median of so many readings, at either end of the log, is set against what was expected.
-        least_drag_score: A first force this many standard deviations under the design's drag is not of that place.
+        station_chance: The chance of passing the limit at which the next station is due. The design's P90 leaves the
+            same.
+        fit_readings: So many readings at either end of the log are set against what was expected without them. The
+            twin takes three in a row for a new level, so a forecast from five back has not yet followed a climb.
+        misfit_score: A force this many standard deviations from what was expected does not fit. A normal error is so
+            large on one side once in 700 readings.
     """
 
     station_chance: float = 0.1
     fit_readings: int = 5
-    least_drag_score: float = 3.0
+    misfit_score: float = 3.0
 
 
 CONFIG = RiskConfig()
@@ -86,31 +89,44 @@ class Risk:
         return cls(limit, 1.0 if passed else float(chances.max()), passed, next_station, warnings)
 
 
-def fit_warnings(track: Track, upper_now: float) -> list[str]:
-    """Warn if a `track`'s first forces are too low for their distance, or its last pass `upper_now` [kN]."""
+def start_warnings(track: Track) -> list[str]:
+    """Warn if a `track`'s first forces are too low for their distance."""
     readings = track.readings
-    warnings = []
     first = np.flatnonzero(readings.used)[: CONFIG.fit_readings]
     start = np.median(readings.distance[first])
-    least = track.prior.drag_at(start) * np.exp(-CONFIG.least_drag_score * track.prior.spread)
-    if np.median(readings.force[first]) < least and not readings.stations[first].any():
-        warnings.append(
-            say(
-                "The force at {distance:,.0f} m is far too low for so long a string. If the distance does not count "
-                "from the shaft, the forecast for the end and the mean friction are too low.",
-                distance=start,
-            )
-        )
-    latest = np.median(readings.force[readings.loaded][-CONFIG.fit_readings :])
-    if latest > upper_now:
-        warnings.append(
-            say(
-                "The latest readings, about {force:,.0f} kN, lie above the forecast's interval, so it is too low. "
-                "Check whether the string is stuck, and whether the distance is still being logged.",
-                force=latest,
-            )
-        )
-    return warnings
+    least = track.prior.drag_at(start) * np.exp(-CONFIG.misfit_score * track.prior.spread)
+    if np.median(readings.force[first]) >= least or readings.stations[first].any():
+        return []
+    warning = say(
+        "The force at {distance:,.0f} m is far too low for so long a string. If the distance does not count "
+        "from the shaft, the forecast for the end and the mean friction are too low.",
+        distance=start,
+    )
+    return [warning]
+
+
+def rise_warnings(track: Track) -> list[str]:
+    """Warn if a `track`'s last loaded force is far above what was forecast for it a few readings before."""
+    readings = track.readings
+    last = np.flatnonzero(readings.loaded)[-1]
+    # A station that starts or stops changes the force, so only readings with the present stations can foretell it.
+    alike = readings.used[:last] & (readings.stations[:last] == readings.stations[last])
+    origin = np.flatnonzero(alike)[-CONFIG.fit_readings :][:1]
+    if not len(origin):
+        return []
+    expected = track.forecast(origin, readings.face[[last]])
+    spread = np.log(expected.upper / expected.predicted) / REACH
+    if readings.force[last] <= expected.predicted * np.exp(CONFIG.misfit_score * spread):
+        return []
+    warning = say(
+        "The last force, {force:,.0f} kN, is far above the {expected:,.0f} kN that the readings up to {distance:,.0f} "
+        "m foretold. If it lasts or keeps rising, the forecast is too low. Check whether the string is stuck, and "
+        "whether the distance is still being logged.",
+        force=readings.force[last],
+        expected=expected.predicted.item(),
+        distance=readings.distance[origin].item(),
+    )
+    return [warning]
 
 
 def station_warnings(track: Track, project: site.Project) -> list[str]:

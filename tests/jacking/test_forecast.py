@@ -176,6 +176,23 @@ def test_a_log_that_begins_far_along_must_have_the_force_of_that_place(force_at_
     assert any("far too low" in warning for warning in jacking.predict(log).warnings) == warned
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3, 5, 8, 12])
+def test_a_steep_climb_is_a_warning_whether_or_not_the_twin_has_followed_it(rows):
+    climb = 1 + 0.3 * (np.arange(len(DISTANCE)) - (len(DISTANCE) - rows - 1)).clip(0)
+    found = jacking.predict(log_of((500 + 10 * DISTANCE) * climb))
+    (warning,) = (warning for warning in found.warnings if "stuck" in warning)
+    assert warning.values["force"] == pytest.approx(3500 * climb[-1] * NOISE[-1])
+    if rows <= 5:
+        assert warning.values["expected"] == pytest.approx(3500, rel=0.03)
+
+
+def test_the_force_that_comes_back_when_a_station_stops_is_no_climb():
+    pushing = (DISTANCE > 250) & (DISTANCE < 276)
+    relieved = (DISTANCE > 250) & (DISTANCE < 296)
+    found = jacking.predict(log_of(500 + 10 * DISTANCE - 1500 * relieved, active_station=pushing.astype(int)))
+    assert not any("stuck" in warning for warning in found.warnings)
+
+
 def test_a_force_that_rises_while_the_face_stands_is_a_warning():
     stuck = jacking.predict(log_of(500 + 10 * DISTANCE, distance=np.minimum(DISTANCE, 200)))
     assert any("stuck" in warning for warning in stuck.warnings)
