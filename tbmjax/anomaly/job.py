@@ -125,9 +125,9 @@ def detect(
     if headers:
         log = log.with_others(headers)
     if headers and train_rows is None and model is None:
-        from tbmjax.twin.signals import CONFIG
+        from tbmjax.twin.signals import CONFIG as SIGNAL_CONFIG
 
-        train_rows = max(len(log) // 4, CONFIG.least_rows)
+        train_rows = max(len(log) // 4, SIGNAL_CONFIG.least_rows)
         if train_rows >= len(log):
             raise InputError(
                 f"{log.name} has {len(log)} rows: too few. The first {train_rows} only show what is normal."

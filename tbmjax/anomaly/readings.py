@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tbmjax.anomaly.rings import CONFIG, energy_of
+from tbmjax.anomaly.rings import CONFIG as RING_CONFIG
+from tbmjax.anomaly.rings import energy_of
 from tbmjax.twin.excavation import CONDITIONS, LOADS, Reading
 from tbmjax.twin.rises import Ring, RiseTest, walk_through
 
@@ -45,11 +46,11 @@ def logarithms(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
     """Of some columns of a `ring_table`; NaN for what is not above 0."""
     if "energy" in names:
         table = table.assign(energy=energy_of(table))
-    values = table.assign(cohesion=table.cohesion + CONFIG.least_cohesion)[list(names)]
+    values = table.assign(cohesion=table.cohesion + RING_CONFIG.least_cohesion)[list(names)]
     return values.where(values > 0).apply(np.log)
 
 
-def rings_of(table: pd.DataFrame, warm_up: int = CONFIG.warm_up) -> Ring:
+def rings_of(table: pd.DataFrame, warm_up: int = RING_CONFIG.warm_up) -> Ring:
     """The test's input for a `ring_table`. The first `warm_up` rings with a load are not watched."""
     breaks = Breaks()
     loads = logarithms(table, LOADS)
@@ -68,7 +69,7 @@ def rings_of(table: pd.DataFrame, warm_up: int = CONFIG.warm_up) -> Ring:
 
 
 def judge(
-    table: pd.DataFrame, false_events: float, warm_up: int = CONFIG.warm_up, walk_fn: Callable = walk_through
+    table: pd.DataFrame, false_events: float, warm_up: int = RING_CONFIG.warm_up, walk_fn: Callable = walk_through
 ) -> pd.DataFrame:
     """A `ring_table` with the verdict on each ring, as in `sequential.Verdict`.
 

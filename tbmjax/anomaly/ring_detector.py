@@ -12,7 +12,7 @@ from tbmjax.anomaly import events, readings, rings
 from tbmjax.anomaly.causes import SITE
 from tbmjax.anomaly.detector import FALSE_EVENTS, Detector, rows_before, stored_tables, stored_with
 from tbmjax.anomaly.results import SIGNATURE, Detection, ring_answer, row_scores
-from tbmjax.anomaly.rings import CONFIG
+from tbmjax.anomaly.rings import CONFIG as RING_CONFIG
 from tbmjax.errors import InputError
 from tbmjax.results import about
 from tbmjax.site import store
@@ -70,7 +70,7 @@ class RingDetector(Detector):
     def _detection(self, log: site.Log, train_rows: int | None, walk_fn: Callable, only_open: bool) -> Detection:
         table, remembered, _ = self._joined(log)
         dug = readings.logarithms(table, LOADS).notna().any(axis=1)
-        warm_up = CONFIG.warm_up
+        warm_up = RING_CONFIG.warm_up
         if train_rows:
             first_rows = table.rows[remembered:].cumsum() - table.rows[remembered:]
             training_rings = remembered + int((first_rows < train_rows).sum())
@@ -89,7 +89,7 @@ class RingDetector(Detector):
         doubted = log
         if only_open:
             since = np.flatnonzero(judged.score.notna()).max(initial=remembered)
-            recent_rows = int(table.rows[-CONFIG.recent_rings :].sum())
+            recent_rows = int(table.rows[-RING_CONFIG.recent_rings :].sum())
             doubted = log.select(slice(-recent_rows, None))
         found = events.events_of(judged, self.examples, since)
         shown = _shown(judged)[remembered:]
@@ -120,7 +120,7 @@ class RingDetector(Detector):
         if (
             len(tail)
             and "ring" in log
-            and not 0 <= rings.ring_numbers(log)[0] - tail.ring.iloc[0] <= CONFIG.most_skipped
+            and not 0 <= rings.ring_numbers(log)[0] - tail.ring.iloc[0] <= RING_CONFIG.most_skipped
         ):
             tail = tail[:0]
         if len(tail):

@@ -13,10 +13,11 @@ from tbmjax.anomaly.results import EVENT_COLUMNS, UNKNOWN, Detection, event_tabl
 from tbmjax.results import about
 from tbmjax.site import resample, store
 from tbmjax.text import say
-from tbmjax.twin.signals import CONFIG, SignalModel, Views, fit_signals
+from tbmjax.twin.signals import CONFIG as SIGNAL_CONFIG
+from tbmjax.twin.signals import SignalModel, Views, fit_signals
 
 _FIRST_ROWS = 20  # by which a log is recognised
-_TAIL_ROWS = CONFIG.most_memory + max(CONFIG.windows) + 1
+_TAIL_ROWS = SIGNAL_CONFIG.most_memory + max(SIGNAL_CONFIG.windows) + 1
 _COLUMNS = [*EVENT_COLUMNS, "start_row", "end_row", "signal", "peak_score", "ongoing", "began", "sentence"]
 
 
@@ -70,7 +71,7 @@ class SignalDetector(Detector):
     @property
     def threshold(self) -> float:
         """The score above which a row is in alarm."""
-        return CONFIG.threshold(self.false_events, len(self.signals), self.training.rows)
+        return SIGNAL_CONFIG.threshold(self.false_events, len(self.signals), self.training.rows)
 
     def detect(self, log: site.Log, train_rows: int | None = None) -> Detection:
         rows, remembered = self._joined(log)
@@ -145,7 +146,7 @@ class SignalDetector(Detector):
             if began:
                 start = say("row {row} ({time})", row=rows[first], time=began)
             state = say("stood still or had no reading")
-            if not np.isnan(values[peak, column]) and score[peak] < CONFIG.frozen_score:
+            if not np.isnan(values[peak, column]) and score[peak] < SIGNAL_CONFIG.frozen_score:
                 state = say(
                     "read {value:.4g}, with a level or a jitter {score:.1f} standard deviations from what was expected",
                     value=values[peak, column],

@@ -32,7 +32,6 @@ from .networks import MLP as MLP
 from .networks import Conv as Conv
 from .networks import Dense as Dense
 from .networks import in_blocks as in_blocks
-from .networks import set_weights as set_weights
 from .networks import weights_of as weights_of
 from .posterior import Posterior as Posterior
 from .posterior import sample_posterior as sample_posterior

@@ -1,4 +1,4 @@
-"""Small networks of Flax's layers, and helpers to call and store any NNX model."""
+"""Small networks of Flax's layers, and helpers to call and read any NNX model."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -152,16 +152,6 @@ def in_blocks(model: nnx.Module, x: np.ndarray, axis: int = 0, block: int = 256)
 
 
 def weights_of(model: nnx.Module) -> dict[str, np.ndarray]:
-    """A model's arrays by name, without its random streams."""
-    return {name: np.asarray(variable[...]) for name, variable in _variables(model).items()}
-
-
-def set_weights(model: nnx.Module, weights: dict[str, np.ndarray]) -> None:
-    """Put the `weights` from `weights_of` into a `model` of the same structure."""
-    for name, variable in _variables(model).items():
-        variable.set_value(jnp.asarray(weights[name]))
-
-
-def _variables(model: nnx.Module) -> dict[str, Any]:
+    """A `model`'s arrays by name, without its random streams."""
     state = nnx.state(model, nnx.Not(nnx.RngState))
-    return {"/".join(map(str, path)): variable for path, variable in nnx.to_flat_state(state)}
+    return {"/".join(map(str, path)): np.asarray(variable[...]) for path, variable in nnx.to_flat_state(state)}

@@ -11,7 +11,8 @@ from tbmjax import physics
 from tbmjax.errors import InputError
 from tbmjax.plan import steering
 from tbmjax.shield import signs
-from tbmjax.shield.model import CONFIG, ShieldModel, Situation
+from tbmjax.shield.model import CONFIG as MODEL_CONFIG
+from tbmjax.shield.model import ShieldModel, Situation
 from tbmjax.shield.rings import Rings
 from tbmjax.shield.sensors import BAR
 from tbmjax.shield.warnings import limit_warnings
@@ -108,7 +109,7 @@ class Decision:
                 say("The project file's settings leave out jack_pressure, so there is nothing to steer with.")
             )
         rings.log.require(rings.jacks.names)
-        rings.log.require(DEVIATIONS, within=CONFIG.stale_rings)
+        rings.log.require(DEVIATIONS, within=MODEL_CONFIG.stale_rings)
         policy = policy_of(rings, situation.crew_step)
         warnings = signs.check_jacks(model.twin, situation)
         current = rings.jacks.pressures(rings.log)[-1]

@@ -3,7 +3,8 @@
 from typing import Generic, TypeVar
 
 from tbmjax import site
-from tbmjax.shield.model import CONFIG, ShieldModel, rings_of, start_of, twin_of
+from tbmjax.shield.model import CONFIG as MODEL_CONFIG
+from tbmjax.shield.model import ShieldModel, rings_of, start_of, twin_of
 from tbmjax.shield.rings import MIN_RINGS
 from tbmjax.twin import ResumingWalk
 from tbmjax.twin.steering import walk_through
@@ -26,7 +27,7 @@ class Refitter(Generic[Model]):
         layout = (log.project, rings.signals, rings.quantities)
         if self._model is None or layout != self._layout:
             twin = twin_of(rings)
-            walk_fn = ResumingWalk(walk_through, CONFIG.traced_rings)
+            walk_fn = ResumingWalk(walk_through, MODEL_CONFIG.traced_rings)
             self._model = self._kind.of_twin(twin, start_of(twin, []), drives, walk_fn)
         else:
             self._model = self._kind.of_twin(self._model.twin, self._model.before, drives, self._model.walk_fn)

@@ -13,7 +13,8 @@ from tbmjax.plan import steering
 from tbmjax.shield import signs
 from tbmjax.shield.model import Situation
 from tbmjax.shield.rings import Rings
-from tbmjax.shield.sensors import BAR, CONFIG
+from tbmjax.shield.sensors import BAR
+from tbmjax.shield.sensors import CONFIG as SENSOR_CONFIG
 from tbmjax.text import say
 from tbmjax.twin.steering import Course, Settings, SteeringTwin
 
@@ -83,9 +84,9 @@ def what_if(twin: SteeringTwin, situation: Situation, given: Given) -> WhatIf:
     current = rings.jacks.pressures(rings.log)[-1]
     in_bar = table.reindex(index=range(RINGS), columns=names) / [rings.log.as_logged(name, BAR) for name in names]
     pressures = in_bar.ffill().fillna(dict(zip(names, current, strict=True))).to_numpy()
-    if not ((pressures >= 0) & (pressures <= CONFIG.highest_pressure)).all():
+    if not ((pressures >= 0) & (pressures <= SENSOR_CONFIG.highest_pressure)).all():
         raise InputError(
-            f"A jack pressure must lie between 0 and {CONFIG.highest_pressure:g} bar. Give it in the log's unit."
+            f"A jack pressure must lie between 0 and {SENSOR_CONFIG.highest_pressure:g} bar. Give it in the log's unit."
         )
     warnings = []
     if not table.empty:

@@ -11,7 +11,8 @@ from jaxtyping import Float, Int
 
 from tbmjax import engine, physics, programs, site
 from tbmjax.simulate.conditions import METERS, Conditions, Errors
-from tbmjax.simulate.crew import CONFIG, Crew, Memory, choose_key, steer
+from tbmjax.simulate.crew import CONFIG as CREW_CONFIG
+from tbmjax.simulate.crew import Crew, Memory, choose_key, steer
 
 
 class Orders(NamedTuple):
@@ -113,7 +114,7 @@ def advance(
     thrust = conditions.face_thrust + progress.drag
     area = jnp.sum(machine.jack_area)
     pressure = machine.jack_pressure(thrust, moment) + thrust / area * conditions.uneven_pressure
-    least = CONFIG.least_pressure * thrust / area
+    least = CREW_CONFIG.least_pressure * thrust / area
     pressure = least + least * jax.nn.softplus(pressure / least - 1)  # a smooth floor
     pressure = _or_else(orders.jack_pressure, pressure * thrust / jnp.sum(pressure * machine.jack_area))
     pressure += (thrust - jnp.sum(pressure * machine.jack_area)) / area
@@ -131,7 +132,7 @@ def advance(
     )
     shield, truth = engine.step(scene, progress.shield, controls, conditions.disturbance)
     reading = _as_read(truth, conditions.errors)
-    drag = progress.drag + CONFIG.drag_rate * (conditions.support - truth.face_pressure) * physics.face_area(
+    drag = progress.drag + CREW_CONFIG.drag_rate * (conditions.support - truth.face_pressure) * physics.face_area(
         machine.diameter
     )
 

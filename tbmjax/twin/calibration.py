@@ -12,7 +12,8 @@ from jaxtyping import Bool, Float
 
 from tbmjax import engine, learn
 from tbmjax.intervals import Interval
-from tbmjax.twin.misfit import CONFIG, EFFECTS, ENGINE_EFFECTS, GAINS, SCENE, Problem, linearise
+from tbmjax.twin.misfit import CONFIG as MISFIT_CONFIG
+from tbmjax.twin.misfit import EFFECTS, ENGINE_EFFECTS, GAINS, SCENE, Problem, linearise
 from tbmjax.twin.regression import linear_fit
 
 LOADS = ("thrust", "face_pressure", "torque")
@@ -57,15 +58,15 @@ def _problem(
         scenes=scenes,
         logged=jax.tree.map(lambda values: np.asarray(values)[rows], logged),
         loads=np.where(loads > 0, loads, np.nan)[rows],
-        fitted=(rings >= CONFIG.settling_rings) & (rings < count) & usable[rows],
-        usual_step=np.array(max(np.nanpercentile(steps, CONFIG.step_percentile), CONFIG.least_step)),
+        fitted=(rings >= MISFIT_CONFIG.settling_rings) & (rings < count) & usable[rows],
+        usual_step=np.array(max(np.nanpercentile(steps, MISFIT_CONFIG.step_percentile), MISFIT_CONFIG.least_step)),
     )
 
 
 def _lasting_shares(prior: engine.SceneRange) -> Float[np.ndarray, " parameters"]:
     """The share of each parameter's own prior spread that no length of log removes."""
-    lasting = {name: CONFIG.model_error * known.stated for name, known in engine.PARAMETERS.items()}
-    lasting["axis_depth"] = CONFIG.depth_error
+    lasting = {name: MISFIT_CONFIG.model_error * known.stated for name, known in engine.PARAMETERS.items()}
+    lasting["axis_depth"] = MISFIT_CONFIG.depth_error
     own = np.diag(prior.root)
     return np.divide(list(lasting.values()), own, out=np.zeros(len(own)), where=own > 0)
 
@@ -74,7 +75,7 @@ def _jack_effects(
     residuals: Float[np.ndarray, " residuals"], slopes: Float[np.ndarray, "residuals normals"]
 ) -> tuple[Float[np.ndarray, " 3"], Float[np.ndarray, " 3"]]:
     """The factors of `ENGINE_EFFECTS` and their standard errors, if they are set free while the scene is held."""
-    each_ring = np.sqrt(CONFIG.rings_per_observation)  # counts by itself here
+    each_ring = np.sqrt(MISFIT_CONFIG.rings_per_observation)  # counts by itself here
     has_prior = np.arange(GAINS.start, EFFECTS.stop) < GAINS.stop
     step, errors = linear_fit(each_ring * slopes[:, GAINS.start :], -each_ring * residuals, has_prior + 1e-9)
     return ENGINE_EFFECTS + step[~has_prior], errors[~has_prior]
@@ -128,7 +129,7 @@ def fit(
 
 def head_response(scenes: engine.SceneRange, seed: int = 0) -> Interval:
     """The head's move [mm] after five rings of a 10 bar tilt, over a range of `scenes` that the `seed` draws from."""
-    responses = engine.step_responses(scenes.draw(CONFIG.draws, seed))
+    responses = engine.step_responses(scenes.draw(MISFIT_CONFIG.draws, seed))
     fifth_ring_head = responses.to_tilt[:, 4, 0]
     logarithms = np.log(1e3 * np.asarray(fifth_ring_head, float))
     return Interval.normal(np.nanmean(logarithms), np.nanstd(logarithms)).mapped(np.exp)
@@ -156,5 +157,5 @@ def identified(prior: engine.SceneRange, posterior: engine.SceneRange) -> Bool[n
         from_priors = np.where(is_dimension, 0.0, 1.0)
         from_priors[place] = 1.0
         variance = np.linalg.pinv(from_log + np.diag(from_priors), hermitian=True)[place, place]
-        found[parameter] = variance < CONFIG.identified**2
+        found[parameter] = variance < MISFIT_CONFIG.identified**2
     return found

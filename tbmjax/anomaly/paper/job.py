@@ -9,7 +9,8 @@ from tbmjax.anomaly.paper import fusion
 from tbmjax.anomaly.paper.energy import energy_per_advance
 from tbmjax.anomaly.paper.library import built_in
 from tbmjax.anomaly.paper.networks import WINDOW
-from tbmjax.anomaly.paper.rolling import CONFIG, SPAN, Rolling, watch
+from tbmjax.anomaly.paper.rolling import CONFIG as ROLLING_CONFIG
+from tbmjax.anomaly.paper.rolling import SPAN, Rolling, watch
 from tbmjax.anomaly.results import EVENT_COLUMNS, UNKNOWN, Detection, ring_answer, row_answer, row_scores, runs
 from tbmjax.anomaly.rings import energy_of, ring_numbers, ring_starts, ring_table
 from tbmjax.errors import InputError
@@ -34,7 +35,7 @@ def _watched(
             f"{log.name} gives {len(signal)} samples, {bounds[0]} of them for training. The paper's method trains on "
             f"at least {SPAN}."
         )
-    smoothed = signal.ffill().bfill().rolling(CONFIG.smoothing, min_periods=1).mean().to_numpy()
+    smoothed = signal.ffill().bfill().rolling(ROLLING_CONFIG.smoothing, min_periods=1).mean().to_numpy()
     return watch(smoothed, bounds, Rolling.of(method, seed), method == "paper_fixed", progress)
 
 
@@ -86,7 +87,7 @@ def first_stage(
     if channel != "energy":
         log.table([channel])  # which refuses a log without it
     numbers = ring_numbers(log)
-    normal = CONFIG.normal_samples
+    normal = ROLLING_CONFIG.normal_samples
     if train_rows is not None:
         normal = int(np.isin(samples.ring, numbers[:train_rows]).sum())
     starts = ring_starts(samples.ring.to_numpy())

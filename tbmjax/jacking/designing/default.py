@@ -11,7 +11,8 @@ from tbmjax.jacking.designing.inputs import Cells
 from tbmjax.jacking.designing.steps import Step, Values
 from tbmjax.site import SOIL_KINDS
 from tbmjax.text import say
-from tbmjax.twin.friction import CONFIG, Drives, Experience
+from tbmjax.twin.friction import CONFIG as FRICTION_CONFIG
+from tbmjax.twin.friction import Drives, Experience
 
 DEFAULT_METHOD = "tbmjax"
 _FITTED = say("from the measured drives")
@@ -52,9 +53,10 @@ def steps(cells: Cells, given: Values, experience: Experience, percentile: Array
     face = jnp.maximum(overburden.value, cutting.value) * physics.face_area(cells.bore)
 
     silo = "γ′b/tan φ·(1 − exp(−H·tan φ/b)), b = D/2 + D·tan(45° − φ/2)"
-    adhesion = f"{CONFIG.adhesion_share:g}c/(1 + {CONFIG.adhesion_share:g}c/{CONFIG.most_adhesion_kpa:g})"
-    formula = f"{CONFIG.least_kpa:g} + μ₂({(1 + CONFIG.lateral) / 2:g}(σ₀ + γ′D/2)·tan(φ/3) + a)"
-    spreads = f"√(s_m² + ({CONFIG.unlike_spread:g}·d)² + s_g²)"
+    share = FRICTION_CONFIG.adhesion_share
+    adhesion = f"{share:g}c/(1 + {share:g}c/{FRICTION_CONFIG.most_adhesion_kpa:g})"
+    formula = f"{FRICTION_CONFIG.least_kpa:g} + μ₂({(1 + FRICTION_CONFIG.lateral) / 2:g}(σ₀ + γ′D/2)·tan(φ/3) + a)"
+    spreads = f"√(s_m² + ({FRICTION_CONFIG.unlike_spread:g}·d)² + s_g²)"
     return [
         weight,
         Step("σ₀", say("Terzaghi's stress, without cohesion"), silo, "kPa", drives.silo_stress()),
