@@ -11,10 +11,13 @@ from html import escape
 from types import MappingProxyType
 from typing import Any, ClassVar, Self, TypedDict
 
+import numpy as np
 import pandas as pd
 
 from tbmjax.metrics import BASELINE, scores_by_target
 from tbmjax.text import say
+
+_FORECAST_VALUES = ("predicted", "lower", "upper", "last_value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +116,16 @@ def _json_value(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
+def _rounded_alike(table: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+    """With these `columns` to the four figures of their largest value, so that a trifle is not shown as 0.0007785."""
+    values = table.filter(items=columns)
+    largest = values.abs().max().max()
+    if not 0 < largest < np.inf:
+        return table
+    decimals = max(3 - int(np.floor(np.log10(largest))), 0)
+    return table.assign(**(values.round(decimals) + 0.0))  # Adding 0 turns -0 into 0.
+
+
 class About(TypedDict):
     """The fields of a `Result` that `about` fills."""
 
@@ -157,7 +170,7 @@ class Forecast(Result):
     unit: str
 
     def shown_tables(self) -> list[pd.DataFrame]:
-        return [self.table.assign(unit=self.unit)]
+        return [_rounded_alike(self.table, _FORECAST_VALUES).assign(unit=self.unit)]
 
     def files(self) -> dict[str, Any]:
         return {"forecast.csv": self.table}
@@ -206,7 +219,8 @@ class Advice(Result):
     def shown_tables(self) -> list[pd.DataFrame]:
         if self.expected.empty:
             return [self.main_table()]
-        return [self.main_table(), self.expected[self.expected.horizon.isin([1, 5])].iloc[:, :6]]
+        brief = self.expected[self.expected.horizon.isin([1, 5])].iloc[:, :6]
+        return [self.main_table(), _rounded_alike(brief, brief.columns[2:])]
 
     def files(self) -> dict[str, Any]:
         return {"settings.csv": self.main_table()}

@@ -128,5 +128,5 @@ def evaluate(
     if len(on_loaded) in {0, len(predictions)}:
         return found.answered()
     scores = scores_by_target(on_loaded).droplevel("target")
-    note = say("The answer is for the loaded readings; the first table of scores counts every row.")
+    note = say("The answer is for the loaded readings. The other scores count every row.")
     return replace(found, loaded_scores=scores.reset_index(), notes=(note, *found.notes)).answered(scores)

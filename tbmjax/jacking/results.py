@@ -55,7 +55,10 @@ class JackingEvaluation(Evaluation):
     places: pd.DataFrame = field(repr=False)
 
     def shown_tables(self) -> list[pd.DataFrame]:
-        return [table for table in (self.main_table(), self.loaded_scores) if table is not None]
+        if self.loaded_scores is None:
+            return [self.main_table()]
+        both = pd.concat({"loaded": self.loaded_scores, "all": self.main_table()}, names=["readings"])
+        return [both.reset_index("readings")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,5 +103,5 @@ class Design(Result):
 
     def shown_tables(self) -> list[pd.DataFrame]:
         if self.stations is None or len(self.stations) == 1:
-            return [self.methods]
-        return [self.methods, self.stations]
+            return [self.methods.dropna()]
+        return [self.methods.dropna(), self.stations]

@@ -96,7 +96,7 @@ def design(result: Design) -> Part:
         methods,
         Table(say("Limits"), result.limits),
         Table(say("Stations"), pd.DataFrame(result.stations)),
-        Table(say("Methods"), result.methods),
+        Table(say("Methods"), result.methods.dropna()),
         Table((say("The peak force"), "kN"), pd.DataFrame([result.peak_percentiles_kn])),
         sensitivity.bars(top.input, top.elasticity),
     ]

@@ -50,7 +50,9 @@ def _ends_are_opposed(readings: Reading, axis: int) -> bool:
 
 
 def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
-    """Warnings where the log shows no effect of the jacks, or the opposite one. A tilt swings head against tail.
+    """Warnings where the log shows no clear effect of the jacks, or the opposite one.
+
+    The effect sought is that a tilt swings the head against the tail in the very next ring.
 
     Raises:
         InputError: If the log clearly contradicts the groups' places or the deviations' signs.
@@ -76,8 +78,8 @@ def check_jacks(twin: SteeringTwin, situation: Situation) -> list[str]:
             )
     unseen = (
         say(
-            "The log shows no effect of the jacks on the {axis} deviation, so the answer assumes that of a typical "
-            "shield.",
+            "From one ring to the next, the log shows no clear effect of the jacks on the {axis} deviation. The answer "
+            "leans on that of a typical shield.",
             axis=axis,
         )
         for axis in (say("horizontal"), say("vertical"))

@@ -72,8 +72,8 @@ def leap_warning(signals: Collection[str], millimetres: float) -> Doubt:
         "stroke": say("the strokes"),
     }
     warning = say(
-        "The last reading of {names} leapt by about {leap:.0f} mm more than expected, as at a survey or by a slip. "
-        "Advice leaves that out until the next ring confirms it.",
+        "The last reading leapt by about {leap:.0f} mm ({names}), as after a survey or a wrong entry. The forecast "
+        "allows for the leap to stay or to go. Advice does not steer against it until the next ring confirms it.",
         names=listed([words[name] for name in signals]),
         leap=millimetres,
     )

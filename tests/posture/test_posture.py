@@ -160,7 +160,7 @@ def test_a_log_without_any_effect_says_so():
     rng = np.random.default_rng(1)
     table = pd.DataFrame(np.cumsum(rng.normal(size=(200, 4)), 0), columns=list(DEVIATIONS))
     table[[f"jack_pressure_{side}" for side in ("top", "right", "bottom", "left")]] = rng.normal(100, 5, (200, 4))
-    assert sum("no effect" in said for said in posture.advise(tbmjax.read_log(table)).warnings) == 2
+    assert sum("no clear effect" in said for said in posture.advise(tbmjax.read_log(table)).warnings) == 2
 
 
 def test_a_head_that_leaps_to_zero_is_no_reading(table, read, model):
