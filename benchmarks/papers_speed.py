@@ -67,17 +67,16 @@ def tail_clearance():
     table = clearance.Table.of(simulate.ShieldDrive(0, "slurry", 555, gauges=(315, 0, 45)).run().log(), 0)
 
     def protocol(kind):
-        model = kind(table)
+        # Chance decides when a model retunes, and a retuning outweighs all else. Without any, both do equal work.
+        model = kind(table, protocol=clearance.Protocol(retune_ratio=np.inf))
         for known in range(501, 556, 3):
             model.update(known)
         return model
 
     first, warm, ours = timed(lambda: protocol(clearance.Online), 1)
     seconds, theirs = once(lambda: protocol(peers.Online))
-    quality = "RMSE {:.2f} mm with {} retunings; PyTorch {:.2f} with {}".format(
-        *(part for one in (ours, theirs) for part in (np.mean(one.errors), one.retunings))
-    )
-    speed_row("clearance paper, 501 rings and 18 updates", "PyTorch", seconds, first, warm, quality)
+    quality = f"RMSE {np.mean(ours.errors):.2f} mm; PyTorch {np.mean(theirs.errors):.2f}"
+    speed_row("clearance paper, 501 rings and 18 updates, no retuning", "PyTorch", seconds, first, warm, quality)
 
 
 def pipe_jacking():

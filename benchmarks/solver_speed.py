@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from unittest.mock import patch
 
 import jax
@@ -11,12 +12,14 @@ import numpy as np
 import optimistix
 
 from benchmarks.drives import have_data, real
-from benchmarks.timing import once, speed_header, speed_row, timed
-from tbmjax import InputError, engine, posture, simulate
+from benchmarks.timing import header, once, row, speed_header, speed_row, timed
+from tbmjax import InputError, SolveError, engine, posture, simulate
+from tbmjax.engine import newton
 from tbmjax.plan import solve, steering
 from tbmjax.shield import Decision
 
 DRIVES, RINGS, PLANS, PLANS_AT_ONCE = 256, 100, 150, 25
+TIGHT_RADIUS = 300
 SETTINGS = {"atol": 1e-5, "rtol": 0.0, "linear_solver": lineax.LU()}
 PEERS = {
     "Newton": optimistix.Newton(**SETTINGS),
@@ -68,6 +71,26 @@ def rollouts():
     compare("their gradient", jax.grad(lambda pressures: (heads(pressures) ** 2).sum()), rough)
 
 
+def fails(seed, machine, radius):
+    try:
+        simulate.shield(seed, machine=machine, rings=120, radius=radius)
+    except SolveError:
+        return True
+    return False
+
+
+def failures(seeds=10):
+    """A solver must also get through changes of ground and curves, which the timed drives do not have."""
+    cases = list(product(range(seeds), ("epb", "slurry")))
+    header("solver", f"failed, of {len(cases)} simulated drives", f"of the same with {TIGHT_RADIUS} m curves")
+    solvers = {f"Optimistix: {name}": partial(library_solve, solver) for name, solver in PEERS.items()}
+    for name, solve_fn in {"tbmjax": newton.solve, **solvers}.items():
+        jax.clear_caches()
+        with patch("tbmjax.engine.newton.solve", solve_fn):
+            row(name, *(sum(fails(*case, radius) for case in cases) for radius in (None, TIGHT_RADIUS)))
+    jax.clear_caches()
+
+
 def library_plan(method, residual_fn, start):
     solver = method(1e-4, 1e-3, linear_solver=lineax.Normal(lineax.Cholesky()))
     found = optimistix.least_squares(lambda x, _: residual_fn(x), solver, start, max_steps=60, throw=False).value
@@ -104,3 +127,4 @@ def main():
     plans("simulated", simulate.shield(0).log("rings.csv"))
     if have_data():
         plans("Zhanjiang", real("posture/zhanjiang"))
+    failures()

@@ -162,7 +162,7 @@ def reproduce(
     budget: Annotated[
         str,
         Option(
-            help="quick takes under three minutes. full is the paper's own: up to half an hour, and for posture half a "
+            help="quick takes about three minutes. full is the paper's own: up to half an hour, and for posture half a "
             "day. tiny only shows that the study runs."
         ),
     ] = "quick",

@@ -147,8 +147,10 @@ def predict(
     length = log.project.jacking.length_m or 0.0
     ahead = face + np.array(horizons, float)
     onward = np.linspace(face, length if length > face else face + CONFIG.beyond_m, CONFIG.places)
-    at_horizons = track.forecast(np.full(len(ahead), -1), ahead)
-    to_the_end = track.forecast(np.full(len(onward), -1), onward)
+    places = np.append(ahead, onward)
+    force = track.forecast(np.full(len(places), -1), places)
+    at_horizons = force.mapped(lambda values: values[: len(ahead)])
+    to_the_end = force.mapped(lambda values: values[len(ahead) :])
     outlook = pd.DataFrame({"distance": onward, **to_the_end._asdict()})
     end = outlook.iloc[-1]
 
@@ -165,7 +167,7 @@ def predict(
     if 0 < length <= face:
         notes.append(say("The drive has reached the project's length, so the forecast runs 100 m on."))
 
-    in_units = at_horizons.mapped(lambda force: log.as_logged("jacking_force", force))._asdict()
+    in_units = at_horizons.mapped(lambda values: log.as_logged("jacking_force", values))._asdict()
     last_value = log.as_logged("jacking_force", readings.force[readings.loaded][-1])
     table = {"target": "jacking_force", "horizon": horizons, **in_units, "last_value": last_value, "distance_m": ahead}
     at_end = {"distance_m": length, "predicted_kn": end.predicted, "lower_kn": end.lower, "upper_kn": end.upper}

@@ -1,6 +1,6 @@
 """The one planner: continuous settings by Gauss-Newton, with limits as stiff residuals.
 
-It is written out because it tries several lengths of a step at once. Mapped plans then run 1.5 to 2.6 times as fast as
+It is written out because it tries several lengths of a step at once. Mapped plans then run 1.7 to 3.4 times as fast as
 with Optimistix's fastest solver (`benchmarks/solver_speed.py`).
 """
 
