@@ -87,7 +87,7 @@ def figure(
 
     A `number` such as "7-scores" names a second file for Figure 7.
     """
-    numbered = say("Figure {number}. {title}", number=str(number).partition("-")[0], title=title)
+    numbered = say("Figure {number}. {title}", number=str(number).removesuffix("-scores"), title=title)
     return Exhibit(f"figure-{number}", numbered, rows, plot, printed)
 
 

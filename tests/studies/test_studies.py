@@ -113,6 +113,7 @@ def test_the_anomaly_study_scores_a_users_log_against_its_events(drive):
     fused = found["figure-9-11"].query("model == 'AD_SI' and scenario == 'mud_cake'")
     assert fused[["recall (paper, different data)", "f1 (paper, different data)"]].values.tolist() == [["> 0.9", 0.81]]
     assert "Figure 7" in tbmjax.report.html(found)
+    assert "Figure 9-11." in tbmjax.report.html(found)
     with pytest.raises(InputError, match="has no ring of"):
         tbmjax.reproduce("anomaly", log, events=events.assign(start_ring=90, end_ring=95))
 
