@@ -1,7 +1,7 @@
 """A damped Newton solve for a few unknowns, differentiated through its solution.
 
 It is written out because mapped drives and their gradients run 1.4 to 2 times as fast as with Optimistix's Newton. Its
-faster solvers fail in tight curves (`benchmarks/solver_speed.py`).
+chord method is about as fast as this, but fails in tight curves (`benchmarks/solver_speed.py`).
 """
 
 from collections.abc import Callable
