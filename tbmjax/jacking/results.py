@@ -101,7 +101,12 @@ class Design(Result):
     stations: pd.DataFrame | None = None
     sections: pd.DataFrame | None = field(default=None, repr=False)
 
+    @property
+    def applicable_methods(self) -> pd.DataFrame:
+        """Those of the `methods` that were made for this ground."""
+        return self.methods.dropna()
+
     def shown_tables(self) -> list[pd.DataFrame]:
         if self.stations is None or len(self.stations) == 1:
-            return [self.methods.dropna()]
-        return [self.methods.dropna(), self.stations]
+            return [self.applicable_methods]
+        return [self.applicable_methods, self.stations]

@@ -1,12 +1,13 @@
 """What a forecast warns of: the limit, the next station, and readings that do not fit it."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from jaxtyping import Float
 
 from tbmjax import site
-from tbmjax.intervals import REACH, Interval
+from tbmjax.intervals import Interval
 from tbmjax.jacking.readings import Readings
 from tbmjax.jacking.tracking import Track
 from tbmjax.text import say
@@ -18,8 +19,8 @@ class RiskConfig:
     """When a forecast warns.
 
     Attributes:
-        station_chance: The chance of passing the limit at which the next station is due. The design's P90 leaves the
-            same.
+        station_chance: The chance of passing the limit at which the next station is due. It is the chance from
+            which a tail gap is warned of too.
         fit_readings: So many readings at either end of the log are set against what was expected without them. The
             twin takes three in a row for a new level, so a forecast from five back has not yet followed a climb.
         misfit_score: A force this many standard deviations from what was expected does not fit. A normal error is so
@@ -111,12 +112,13 @@ def rise_warnings(track: Track) -> list[str]:
     last = np.flatnonzero(readings.loaded)[-1]
     # A station that starts or stops changes the force, so only readings with the present stations can foretell it.
     alike = readings.used[:last] & (readings.stations[:last] == readings.stations[last])
-    origin = np.flatnonzero(alike)[-CONFIG.fit_readings :][:1]
-    if not len(origin):
+    recent = np.flatnonzero(alike)[-CONFIG.fit_readings :]
+    if not len(recent):
         return []
-    expected = track.forecast(origin, readings.face[[last]])
-    spread = np.log(expected.upper / expected.predicted) / REACH
-    if readings.force[last] <= expected.predicted * np.exp(CONFIG.misfit_score * spread):
+    origin = recent[0]
+    expected = track.forecast(np.array([origin]), readings.face[[last]])
+    chance = expected.mapped(np.log).chance_above(np.log(readings.force[last]))
+    if chance >= NormalDist().cdf(-CONFIG.misfit_score):
         return []
     warning = say(
         "The last force, {force:,.0f} kN, is far above the {expected:,.0f} kN that the readings up to {distance:,.0f} "
@@ -124,7 +126,7 @@ def rise_warnings(track: Track) -> list[str]:
         "whether the distance is still being logged.",
         force=readings.force[last],
         expected=expected.predicted.item(),
-        distance=readings.distance[origin].item(),
+        distance=readings.distance[origin],
     )
     return [warning]
 

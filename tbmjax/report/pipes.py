@@ -87,7 +87,7 @@ def _design_chart(result: Design) -> Chart:
 @part_of.register
 def design(result: Design) -> Part:
     methods = _force_chart(say("Force against distance, by method"), result)
-    for name, colour in zip(result.methods.dropna().method, cycle(COLOURS)):
+    for name, colour in zip(result.applicable_methods.method, cycle(COLOURS)):
         methods.line(result.forces.distance, result.forces[name], name, colour)
     top = result.sensitivity[:8]
     sensitivity = Chart(say("The inputs that matter most"), say("% of the peak force for 1% of the input"))
@@ -96,7 +96,7 @@ def design(result: Design) -> Part:
         methods,
         Table(say("Limits"), result.limits),
         Table(say("Stations"), pd.DataFrame(result.stations)),
-        Table(say("Methods"), result.methods.dropna()),
+        Table(say("Methods"), result.applicable_methods),
         Table((say("The peak force"), "kN"), pd.DataFrame([result.peak_percentiles_kn])),
         sensitivity.bars(top.input, top.elasticity),
     ]

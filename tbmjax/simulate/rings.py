@@ -132,9 +132,8 @@ def advance(
     )
     shield, truth = engine.step(scene, progress.shield, controls, conditions.disturbance)
     reading = _as_read(truth, conditions.errors)
-    drag = progress.drag + CREW_CONFIG.drag_rate * (conditions.support - truth.face_pressure) * physics.face_area(
-        machine.diameter
-    )
+    lacking_pressure = conditions.support - truth.face_pressure
+    drag = progress.drag + CREW_CONFIG.drag_rate * lacking_pressure * physics.face_area(machine.diameter)
 
     # A driver who takes over again goes on from the pressures as they were left.
     memory = memory._replace(moment=machine.jack_load(pressure)[1])

@@ -92,7 +92,7 @@ def _pooled(twins: JackingTwin, case: tuple[State, Stretch, Float[Array, " twins
 def forecast(
     twins: JackingTwin, states: State, stretches: Stretch, weights: Float[np.ndarray, "cases twins"]
 ) -> Interval:
-    """The main jacks' force [kN] in each case, after its own of the `stretches`.
+    """The main jacks' force [kN] in each case, at the end of the `stretches`.
 
     The `twins` start from that case's `states`, and are pooled with its `weights`.
     """

@@ -252,7 +252,7 @@ class JackingTwin(eqx.Module):
         return updated, innovation
 
     def forecast(self, state: State, stretch: Stretch) -> Outlook:
-        """The main jacks' force [kN] a `stretch` after the `state`, with the stations at work then and no more."""
+        """The main jacks' force [kN] a `stretch` after the `state`, if no further station starts."""
         features = _features(state.stations)
         # Friction is never negative, so the drag cannot fall.
         belief = state.belief._replace(mean=state.belief.mean.at[FRICTION : USUAL + 1].max(0.0))
